@@ -1,0 +1,11 @@
+"""Aspect sentiment triplet extraction for spaCy."""
+
+import sys
+from pathlib import Path
+
+__all__ = ["Triplet"]
+
+# Importing the package registers `doc._.triplets`, which takes spaCy's seconds of start-up.
+# The command line puts that off until a command needs it, so that --help answers at once.
+if Path(sys.argv[0] if sys.argv else "").stem != "spacy-aste":
+    from .triplets import Triplet

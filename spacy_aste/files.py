@@ -1,0 +1,30 @@
+"""Writing results so that a failure leaves nothing half-written and no input is lost."""
+
+import shutil
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from .errors import InputError
+
+
+def refuse_overwrite(output: Path, inputs: Iterable[Path]) -> None:
+    """Raise if writing `output` would replace one of `inputs`, or a folder that holds one."""
+    if not output.exists():
+        return
+    for source in inputs:
+        if source.exists() and any(map(output.samefile, (source, *source.resolve().parents))):
+            raise InputError(f"Writing {output} would overwrite the input {source}.")
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a path to write a file or folder at. It takes the place of `path` on success."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as scratch:
+        draft = Path(scratch, path.name)
+        yield draft
+        if draft.is_dir() and path.is_dir():
+            shutil.rmtree(path)
+        draft.replace(path)
