@@ -29,6 +29,9 @@ class Reading:
 
     lang: str = "en"
     encoding: str = "utf-8-sig"
+    text_column: str | None = None
+    offset_unit: str | None = None  # "code-points", "utf-16" or "graphemes"
+    label_names: list[str] | None = None  # each as NAME=MEANING
     notes: Counter[str] = field(default_factory=Counter)  # what was skipped or mended, counted
 
 

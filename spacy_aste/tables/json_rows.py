@@ -1,0 +1,148 @@
+"""JSON Lines, and JSON that holds a list of records."""
+
+import json
+import math
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from ..errors import InputError
+from .columns import find_column
+from .source import MAX_CHARS, Row, Source
+
+MAX_DEPTH = 100
+_TOO_DEEP = f"it is nested over {MAX_DEPTH} levels deep"
+_MARK = re.compile(r"\S")
+_RECORD_LINES = re.compile(r'\}[ \t]*[\r\n]+[ \t]*\{"|\A\{.*\}[ \t]*[\r\n]')
+_OPENING = re.compile(r'\s*(\[\s*)?\{\s*["}]|\s*\[\s*("|\]\s*$)')
+_DECODER = json.JSONDecoder(
+    strict=False,
+    parse_constant=lambda _: None,  # NaN, as pandas writes an empty cell
+    parse_float=lambda digits: value if math.isfinite(value := float(digits)) else digits,
+)
+
+
+def is_json(source: Source) -> bool:
+    if source.suffix in (".json", ".jsonl", ".ndjson"):
+        return True
+    return source.suffix not in (".csv", ".tsv") and bool(_OPENING.match("".join(source.peek(5))))
+
+
+def read(source: Source) -> Iterator[Row]:
+    """The records, laid out as the content shows: many a `.json` file is JSON Lines."""
+    head = "".join(source.peek(20)).strip()
+    if head.startswith("["):
+        return _array(source)
+    indented = head.startswith(("{\n", "{\r"))
+    if indented or (head and source.suffix == ".json" and not _RECORD_LINES.search(head)):
+        return _document(source)
+    return _lines(source)
+
+
+def _lines(source: Source) -> Iterator[Row]:
+    for number, line in source.lines():
+        if line := line.strip():
+            try:
+                yield _row(f"line {number}", _DECODER.decode(line))
+            except (ValueError, RecursionError) as error:
+                yield Row(f"line {number}", {}, _explain(error))
+
+
+def _array(source: Source) -> Iterator[Row]:
+    """The items of a top-level list, without holding the whole file."""
+    text, at = "", 0
+
+    def read_more() -> bool:
+        nonlocal text, at
+        parts, size = [text[at:]], 0
+        for piece in source.pieces:
+            parts.append(piece)
+            size += len(piece)
+            if size > max(len(parts[0]), 32_768):
+                break
+        text, at = "".join(parts), 0
+        return size > 0
+
+    def next_mark() -> str:
+        nonlocal at
+        while not (mark := _MARK.search(text, at)):
+            at = len(text)
+            if not read_more():
+                return ""
+        at = mark.start()
+        return mark.group()
+
+    mark, number = next_mark(), 0
+    while mark != "]":
+        if mark != ("," if number else "["):
+            cause = "a comma is missing" if mark else "the file is cut short"
+            raise InputError(f"{source.name}, after record {number}: {cause}.")
+        at, number = at + 1, number + 1
+        if next_mark() == "]":
+            break
+        while True:
+            try:
+                value, at = _DECODER.raw_decode(text, at)
+                break
+            except (ValueError, RecursionError) as error:
+                cause = _explain(error)
+                if len(text) - at > MAX_CHARS:
+                    cause += f", or it is over {MAX_CHARS:,} characters long"
+                elif read_more():
+                    continue
+                raise InputError(f"{source.name}, record {number}: {cause}.") from None
+        yield _row(f"record {number}", value)
+        mark = next_mark()
+    at += 1
+    if next_mark():
+        raise InputError(f"{source.name}: there is more after the end of its JSON list.")
+
+
+def _document(source: Source) -> Iterator[Row]:
+    """One object: a record, a wrapper around the list of records, or columns as pandas saves."""
+    text = "".join(source.pieces)
+    try:
+        top = _DECODER.decode(text)
+    except (ValueError, RecursionError) as error:
+        line = getattr(error, "lineno", 1)
+        raise InputError(f"{source.name}, line {line}: {_explain(error)}.") from None
+    for number, record in enumerate(_records(top, source.name), 1):
+        yield _row(f"record {number}", record)
+
+
+def _records(top: Any, name: str) -> Iterable[Any]:
+    if not isinstance(top, dict) or any(key in top for key in ("annotations", "triplets")):
+        return [top]
+    if isinstance(top.get(find_column(top, "text")), str):
+        return [top]
+    columns = list(top.values())
+    if all(isinstance(c, dict) and all(map(str.isdigit, c)) for c in columns) and columns:
+        return ({key: top[key].get(row) for key in top} for row in columns[0])
+    lists = {key: value for key, value in top.items() if isinstance(value, list) and value}
+    tables = [key for key, value in lists.items() if isinstance(value[0], dict)]
+    if len(tables) > 1:
+        raise InputError(f"{name} holds several lists of records: {tables}. Save one on its own.")
+    if tables:
+        return top[tables[0]]
+    if len(lists) == len(top) and len({len(column) for column in columns}) == 1:
+        return (dict(zip(top, row, strict=True)) for row in zip(*columns, strict=True))
+    return [top]
+
+
+def _row(place: str, value: Any) -> Row:
+    if isinstance(value, str) or value is None:
+        return Row(place, {"text": value})
+    if not isinstance(value, dict):
+        return Row(place, {}, "it is neither a JSON object nor a string")
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        items = (item for held in level for item in (held.values() if type(held) is dict else held))
+        if not (level := [item for item in items if type(item) in (dict, list)]):
+            return Row(place, value)
+    return Row(place, {}, _TOO_DEEP)
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, RecursionError):
+        return _TOO_DEEP
+    return f"it is not valid JSON ({getattr(error, 'msg', str(error)).removesuffix(' at')})"
