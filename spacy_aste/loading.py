@@ -5,6 +5,7 @@ from pathlib import Path
 import spacy
 from spacy.language import Language
 
+from .components.aste import TripletExtractor
 from .errors import InputError
 
 
@@ -20,6 +21,10 @@ def load_pipeline(model: str | Path | None = None) -> Language:
         nlp = spacy.load(model)
     except (OSError, ValueError) as error:
         raise InputError(f"The model {model} cannot be loaded: {error}") from None
-    if not any(nlp.get_pipe_meta(name).factory == "aste" for name in nlp.pipe_names):
+    if not any(isinstance(pipe, TripletExtractor) for _, pipe in nlp.pipeline):
         raise InputError(f"The model {model} has no aste component.")
     return nlp
+
+
+def aste_pipe(nlp: Language) -> TripletExtractor:
+    return next(pipe for _, pipe in nlp.components if isinstance(pipe, TripletExtractor))

@@ -1,0 +1,1 @@
+"""The corpus reader, the curriculum, scoring and the training run."""

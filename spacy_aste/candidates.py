@@ -1,0 +1,56 @@
+"""The span groups that hold a Doc's aspect and opinion candidates.
+
+A plain span group keeps token positions. After a merge they point at the wrong words, and one
+past the end makes the saved Doc unreadable. These groups go by their spans' characters instead.
+"""
+
+from collections.abc import Iterator
+from functools import wraps
+from typing import Any
+
+from spacy.tokens import Doc, Span, SpanGroup
+from spacy.tokens._dict_proxies import SpanGroups
+
+KEYS = {"ASPECT": "aste_aspect_candidates", "OPINION": "aste_opinion_candidates"}
+
+
+class CandidateGroup(SpanGroup):
+    def __getitem__(self, i: int) -> Span:
+        span = super().__getitem__(i)
+        moved = self.doc.char_span(
+            span.start_char, span.end_char, label=span.label, alignment_mode="expand"
+        )
+        return span if moved is None else moved
+
+    def __iter__(self) -> Iterator[Span]:
+        return (self[i] for i in range(len(self)))
+
+    def copy(self, doc: Doc | None = None) -> "CandidateGroup":
+        return _candidates(self._plain().copy(doc))
+
+    def to_bytes(self) -> bytes:
+        return self._plain().to_bytes()
+
+    def _plain(self) -> SpanGroup:
+        return SpanGroup(self.doc, name=self.name, attrs=self.attrs, spans=list(self))
+
+
+def _candidates(group: SpanGroup) -> CandidateGroup:
+    return CandidateGroup(group.doc, name=group.name, attrs=group.attrs, spans=list(group))
+
+
+def _restoring_candidates(from_bytes: Any) -> Any:
+    """spaCy loads every group as a plain one and offers no hook, so its loader is wrapped."""
+
+    @wraps(from_bytes)
+    def load(groups: SpanGroups, bytes_data: bytes) -> SpanGroups:
+        from_bytes(groups, bytes_data)
+        for key in KEYS.values():
+            if key in groups:
+                groups[key] = _candidates(groups[key])
+        return groups
+
+    return load
+
+
+SpanGroups.from_bytes = _restoring_candidates(SpanGroups.from_bytes)  # type: ignore[method-assign]

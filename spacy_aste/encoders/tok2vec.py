@@ -1,0 +1,57 @@
+"""Any spaCy tok2vec layer as the encoder."""
+
+from collections.abc import Sequence
+
+import torch
+from spacy.tokens import Doc
+from spacy.vocab import Vocab
+from thinc.api import Model, Optimizer, torch2xp, xp2torch
+from torch import Tensor
+
+from .base import Encoder, Files, Words
+
+
+class Tok2VecEncoder(Encoder):
+    kind = "tok2vec"
+
+    def __init__(self, layer: Model, vocab: Vocab) -> None:
+        super().__init__()
+        if any("listener" in node.name for node in layer.walk()):
+            raise ValueError(
+                "The aste encoder cannot be a listener, because it reads sentences and a shared "
+                "component reads whole Docs. Put the tok2vec or transformer layer itself here."
+            )
+        self.layer = layer
+        self.vocab = vocab
+
+    @classmethod
+    def from_scratch(cls, layer: Model, vocab: Vocab) -> "Tok2VecEncoder":
+        encoder = cls(layer, vocab)
+        sample = [Doc(vocab, words=["good", "food"])]
+        encoder.width = layer.initialize(X=sample).predict(sample)[0].shape[1]
+        return encoder
+
+    @classmethod
+    def from_files(cls, files: Files, layer: Model, vocab: Vocab, width: int) -> "Tok2VecEncoder":
+        encoder = cls(layer.from_bytes(files["tok2vec.bin"]), vocab)
+        encoder.width = width
+        return encoder
+
+    def to_files(self) -> Files:
+        return {"tok2vec.bin": self.layer.to_bytes()}
+
+    def forward(self, batch: Sequence[Words]) -> Tensor:
+        docs = [Doc(self.vocab, words=list(words)) for words in batch]
+        vectors, backprop = self.layer(docs, is_train=self.training)
+        words = torch.nn.utils.rnn.pad_sequence(list(map(xp2torch, vectors)), batch_first=True)
+        if self.training:
+
+            def pass_to_thinc(gradient: Tensor) -> None:
+                rows = zip(gradient, docs, strict=True)
+                backprop([torch2xp(row[: len(doc)].contiguous()) for row, doc in rows])
+
+            words.requires_grad_().register_hook(pass_to_thinc)
+        return words
+
+    def finish_update(self, optimizer: Optimizer) -> None:
+        self.layer.finish_update(optimizer)

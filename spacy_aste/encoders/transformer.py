@@ -1,0 +1,82 @@
+"""A spacy-transformers model as the encoder. A word's vector is the mean of its pieces.
+
+spacy-transformers loads the model; its torch module is then called directly. That reads each
+sentence on its own, pads little, and keeps nothing on the Doc.
+"""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import safetensors.torch
+import torch
+from thinc.api import Model
+from torch import Tensor
+from transformers import AutoConfig, AutoModel
+
+from .base import Encoder, Files, Words
+from .pieces import Pieces
+
+
+class TransformerEncoder(Encoder):
+    kind = "transformer"
+
+    def __init__(self, transformer: Any, pieces: Pieces) -> None:
+        super().__init__()
+        if getattr(transformer, "pooler", None) is not None:
+            transformer.pooler = None
+        transformer.get_input_embeddings().requires_grad_(False)
+        self.transformer = transformer
+        self.pieces = pieces
+        self.width = transformer.config.hidden_size
+        # In training: the last batch's piece embeddings, and a shift to add to the next.
+        self.embedded: Tensor | None = None
+        self.shift: Tensor | None = None
+
+    @classmethod
+    def from_pretrained(cls, model: Any) -> "TransformerEncoder":
+        source: Model = model.initialize()
+        tokenizer = model.tokenizer.backend_tokenizer.to_str()
+        return cls(source.transformer.float(), Pieces(tokenizer))  # type: ignore[attr-defined]
+
+    @classmethod
+    def from_files(cls, files: Files, weights: dict[str, Tensor] | None = None) -> "TransformerEncoder":
+        config = AutoConfig.for_model(**json.loads(files["transformer.json"]))
+        encoder = cls(AutoModel.from_config(config).float(), Pieces(files["tokenizer.json"].decode()))
+        weights = weights or safetensors.torch.load(files["transformer.safetensors"])
+        encoder.transformer.load_state_dict(weights)
+        return encoder
+
+    def description(self) -> Files:
+        """All but the weights."""
+        config = self.transformer.config.to_dict()
+        config.pop("_name_or_path", None)
+        return {
+            "transformer.json": json.dumps(config).encode(),
+            "tokenizer.json": self.pieces.tokenizer_json.encode(),
+        }
+
+    def to_files(self) -> Files:
+        weights = safetensors.torch.save(self.transformer.state_dict())
+        return {**self.description(), "transformer.safetensors": weights}
+
+    def size(self, words: Words) -> int:
+        return sum(map(len, self.pieces.cut(words)))
+
+    def forward(self, batch: Sequence[Words]) -> Tensor:
+        arrays = self.pieces.arrays([self.pieces.cut(words) for words in batch])
+        ids, owners, lengths = (torch.from_numpy(a).to(self.transformer.device) for a in arrays)
+        embedded = self.transformer.get_input_embeddings()(ids)
+        if self.training:
+            self.embedded = embedded.requires_grad_()
+            if self.shift is not None:
+                embedded = embedded + self.shift
+        hidden = self.transformer(inputs_embeds=embedded, attention_mask=owners != -2)[0]
+        return pool_pieces(hidden, owners, lengths)
+
+
+def pool_pieces(hidden: Tensor, owners: Tensor, lengths: Tensor) -> Tensor:
+    """Average (sentence, piece, width) to (sentence, word, width)."""
+    word = torch.arange(lengths.max(), device=hidden.device)  # type: ignore[call-overload]
+    belongs = (owners[:, None, :] == word[:, None]).to(hidden.dtype)
+    return (belongs / belongs.sum(-1, keepdim=True).clamp(min=1)) @ hidden

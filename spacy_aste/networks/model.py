@@ -1,0 +1,148 @@
+"""The component's model: what a config describes, and the weights once there are any.
+
+The saved files describe the network in full, so loading them never depends on a default.
+"""
+
+import dataclasses
+import json
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import safetensors.torch
+from spacy.vocab import Vocab
+from thinc.api import Model
+
+from ..encoders.base import Encoder, Files
+from ..encoders.tok2vec import Tok2VecEncoder
+from ..encoders.transformer import TransformerEncoder
+from ..heads import HEADS
+from .calibration import Calibration
+from .torch_network import TorchNetwork
+from .trainer import Trainer, TrainerSettings
+
+if TYPE_CHECKING:
+    from .int8_network import Int8Network
+
+FORMAT = 1
+MANIFEST = "network.json"
+_LOADING = threading.Lock()
+
+
+def read_files(folder: Path) -> Files:
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+
+class AsteModel:
+    def __init__(
+        self,
+        training: TrainerSettings,
+        *,
+        encoder: Model | None = None,
+        head: Any = None,
+        folder: Path | None = None,
+    ) -> None:
+        """Describe a model by its `encoder` layer and `head` settings, or by a saved `folder`."""
+        self.training = training
+        self.folder = folder
+        self.vocab: Vocab  # set by the component
+        self.calibration = Calibration()
+        self._encoder = encoder
+        self._head = head
+        self._network: TorchNetwork | Int8Network | None = None
+        self._trainer: Trainer | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_trainer": None}
+
+    @property
+    def has_weights(self) -> bool:
+        return self._network is not None or self.folder is not None
+
+    @property
+    def network(self) -> "TorchNetwork | Int8Network":
+        with _LOADING:
+            if self._network is None and self.folder is not None:
+                self.from_files(read_files(self.folder))
+        if self._network is None:
+            raise ValueError(
+                "This aste component has no weights yet. Train it with `spacy-aste train`, or "
+                "call nlp.initialize() and nlp.update(), or load a trained pipeline."
+            )
+        return self._network
+
+    @network.setter
+    def network(self, network: "TorchNetwork | Int8Network") -> None:
+        self._network, self._trainer = network, None
+
+    def in_torch(self) -> TorchNetwork:
+        """The network, with int8 weights loaded back into torch first."""
+        network = self.network
+        if not isinstance(network, TorchNetwork):
+            self.network = network = network.to_torch()
+        return network
+
+    @property
+    def trainer(self) -> Trainer:
+        if self._trainer is None:
+            self._trainer = Trainer(self.in_torch(), self.training)
+        return self._trainer
+
+    def initialize(self) -> None:
+        """Start from the pretrained encoder with a new head, or from the saved folder."""
+        if self._encoder is None:
+            self._network = self._trainer = None
+            return
+        encoder: Encoder
+        if "has_transformer" in self._encoder.attrs:
+            encoder = TransformerEncoder.from_pretrained(self._encoder)
+        else:
+            encoder = Tok2VecEncoder.from_scratch(self._encoder, self.vocab)
+        (head,) = (head for head in HEADS.values() if isinstance(self._head, head.Settings))
+        self.network = TorchNetwork(encoder, head(encoder.width, self._head))
+        self.calibration = Calibration()
+
+    def to_files(self) -> Files:
+        if not self.has_weights:
+            return {MANIFEST: json.dumps({"format": FORMAT}).encode()}
+        network = self.network
+        manifest = {
+            "format": FORMAT,
+            "encoder": network.kind,
+            "width": network.width,
+            "head": network.head.kind,
+            "settings": dataclasses.asdict(network.head.settings),
+            "calibration": dataclasses.asdict(self.calibration),
+        }
+        return {MANIFEST: json.dumps(manifest, indent=2).encode(), **network.to_files()}
+
+    def from_files(self, files: Files) -> None:
+        try:
+            self._load(files)
+        except Exception as error:  # each library has its own error for a damaged file
+            cause = f"{error} is missing" if isinstance(error, KeyError) else error
+            raise ValueError(f"The saved aste model cannot be read: {cause}") from error
+
+    def _load(self, files: Files) -> None:
+        manifest = json.loads(files[MANIFEST])
+        if manifest["format"] > FORMAT:
+            raise ValueError("it was saved by a newer spacy-aste. Upgrade to load it.")
+        if "encoder" not in manifest:
+            return
+        kind, width, head_type = manifest["encoder"], manifest["width"], HEADS[manifest["head"]]
+        head = head_type(width, head_type.Settings(**manifest["settings"]))
+        self.calibration = Calibration(**manifest["calibration"])
+        if kind == "int8":
+            from .int8_network import Int8Network
+
+            self.network = Int8Network(files, head, width)
+            return
+        encoder: Encoder
+        if kind == TransformerEncoder.kind:
+            encoder = TransformerEncoder.from_files(files)
+        elif self._encoder is None:
+            raise ValueError("its tok2vec encoder needs the config that it was trained with.")
+        else:
+            encoder = Tok2VecEncoder.from_files(files, self._encoder, self.vocab, width)
+        head.load_state_dict(safetensors.torch.load(files["head.safetensors"]))
+        self.network = TorchNetwork(encoder, head)

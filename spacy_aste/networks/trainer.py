@@ -1,0 +1,83 @@
+"""Gradients and optimiser steps for a torch network, driven by spaCy's optimiser settings."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from thinc.api import Optimizer
+
+from ..encoders.base import Words
+from ..encoders.transformer import TransformerEncoder
+from ..heads.base import WordTriplet
+from .torch_network import TorchNetwork
+
+
+@dataclass(frozen=True)
+class TrainerSettings:
+    encoder_rate: float = 0.2  # the encoder's learning rate, as a share of the head's
+    adversarial: float = 0.0  # size of the hostile shift of the embeddings (FGM); 0 is off
+    bfloat16: bool = True  # where the hardware has it
+
+
+class Trainer:
+    def __init__(self, network: TorchNetwork, settings: TrainerSettings) -> None:
+        self.network = network
+        self.settings = settings
+        encoder = [p for p in network.encoder.parameters() if p.requires_grad]
+        groups = [
+            {"params": list(network.head.parameters()), "share": 1.0},
+            {"params": encoder, "share": settings.encoder_rate},
+        ]
+        self.adam = torch.optim.AdamW([group for group in groups if group["params"]], fused=True)
+
+    def learn(self, batch: Sequence[Words], gold: Sequence[Sequence[WordTriplet]]) -> float:
+        """Add the batch's gradient, and return its loss for each sentence."""
+        network, encoder = self.network, self.network.encoder
+        network.train()
+        try:
+            # One autocast region, so that both passes share the bfloat16 copies of the weights.
+            with network.precision(self.settings.bfloat16):
+                loss = self._backward(batch, gold)
+                if self.settings.adversarial and isinstance(encoder, TransformerEncoder):
+                    self._backward_shifted(encoder, batch, gold)
+        finally:
+            network.eval()
+        return loss
+
+    def _backward(self, batch: Sequence[Words], gold: Sequence[Sequence[WordTriplet]]) -> float:
+        loss = self.network.head.loss(*self.network.inputs(batch), gold) / len(batch)
+        with self.network.precision(False):
+            loss.backward()
+        return loss.item()
+
+    def _backward_shifted(
+        self,
+        encoder: TransformerEncoder,
+        batch: Sequence[Words],
+        gold: Sequence[Sequence[WordTriplet]],
+    ) -> None:
+        """Learn again, with each sentence's embeddings moved the way that hurts most."""
+        assert encoder.embedded is not None and encoder.embedded.grad is not None
+        slope = encoder.embedded.grad
+        norm = slope.norm(dim=(1, 2), keepdim=True).clamp(min=1e-12)
+        encoder.shift = self.settings.adversarial * slope / norm
+        try:
+            self._backward(batch, gold)
+        finally:
+            encoder.shift = None
+
+    def step(self, optimizer: Optimizer) -> None:
+        """One fused AdamW step, with the rate, betas, decay and clipping that `optimizer` has."""
+        for group in self.adam.param_groups:
+            group["lr"] = optimizer.learn_rate * group["share"]
+            group["betas"] = (optimizer.b1, optimizer.b2)
+            group["eps"] = optimizer.eps
+            group["weight_decay"] = optimizer.L2
+        gradients = [p.grad for p in self.network.parameters() if p.grad is not None]
+        if optimizer.grad_clip and gradients:
+            # The fused step divides by `grad_scale`, which saves a pass over the gradients.
+            norm = torch.nn.utils.get_total_norm(gradients, foreach=True)
+            self.adam.grad_scale = (norm / optimizer.grad_clip).clamp(min=1.0)  # type: ignore[attr-defined]
+        self.adam.step()
+        self.adam.zero_grad()
+        self.network.encoder.finish_update(optimizer)

@@ -1,0 +1,138 @@
+"""Everything that a config can name.
+
+Each `spacy.blank()` imports this module, so the functions import their code when called.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from spacy.language import Language
+from spacy.util import registry
+from thinc.api import Model
+
+from . import candidates, triplets  # noqa: F401  (they register themselves with spaCy)
+from .errors import InputError
+
+BUNDLED = Path(__file__).parent / "bundled"
+
+
+@Language.factory(
+    "aste",
+    assigns=["doc._.triplets", "doc.spans"],
+    default_config={
+        "model": {"@architectures": "spacy_aste.Bundled.v1"},
+        "threshold": None,
+        "threads": None,
+        "scorer": {"@scorers": "spacy_aste.triplet_scorer.v1"},
+    },
+    default_score_weights={"aste_f": 1.0, "aste_p": 0.0, "aste_r": 0.0, "aste_per_type": None},
+)
+def make_aste(
+    nlp: Language,
+    name: str,
+    model: Any,
+    threshold: float | None,
+    threads: int | None,
+    scorer: Callable | None,
+) -> Any:
+    from .components.aste import TripletExtractor
+
+    if model.folder == BUNDLED and nlp.lang != "en":
+        raise InputError(
+            f"The bundled aste model is English, and this pipeline's language is {nlp.lang!r}. "
+            f"Train one with `spacy-aste train LABELS --lang {nlp.lang} --config span_small "
+            "--encoder MODEL -o DIR`, where MODEL is a Hugging Face encoder for the language."
+        )
+    return TripletExtractor(
+        nlp.vocab, model, name, threshold=threshold, threads=threads, scorer=scorer
+    )
+
+
+@registry.architectures("spacy_aste.Model.v1")
+def make_model(
+    encoder: Model,
+    head: Any = None,
+    encoder_rate: float = 0.2,
+    adversarial: float = 0.0,
+    bfloat16: bool = True,
+) -> Any:
+    from .networks.model import AsteModel
+    from .networks.trainer import TrainerSettings
+
+    training = TrainerSettings(encoder_rate, adversarial, bfloat16)
+    return AsteModel(training, encoder=encoder, head=head or make_span_head())
+
+
+@registry.architectures("spacy_aste.Bundled.v1")
+def make_bundled(encoder_rate: float = 0.2, adversarial: float = 0.0, bfloat16: bool = True) -> Any:
+    from .networks.model import AsteModel
+    from .networks.trainer import TrainerSettings
+
+    return AsteModel(TrainerSettings(encoder_rate, adversarial, bfloat16), folder=BUNDLED)
+
+
+@registry.architectures("spacy_aste.SpanHead.v1")
+def make_span_head(
+    max_width: int = 8,
+    hidden: int = 128,
+    dropout: float = 0.1,
+    min_pool: int = 5,
+    pool_ratio: float = 0.25,
+    pair_context: bool = True,
+    span_bias: bool = True,
+    implicit: bool = False,
+) -> Any:
+    settings = dict(locals())
+    from .heads.span import SpanSettings
+
+    return SpanSettings(**settings)
+
+
+@registry.scorers("spacy_aste.triplet_scorer.v1")
+def make_scorer() -> Callable:
+    from .training.scoring import score_triplets
+
+    return score_triplets
+
+
+@registry.readers("spacy_aste.Curriculum.v1")
+def make_curriculum(
+    path: Path | None,
+    batch_size: int,
+    enabled: bool = True,
+    bounds: list[int] = [10, 20],  # noqa: B006
+    tolerance: float = 0.01,
+    window: int = 3,
+    stage_share: float = 0.08,
+    seed: int = 0,
+) -> Callable:
+    from .training.corpus import CurriculumCorpus
+
+    if path is None:
+        raise InputError("Name the training data with --paths.train.")
+    return CurriculumCorpus(
+        Path(path),
+        batch_size=batch_size,
+        bounds=bounds if enabled else [],
+        tolerance=tolerance,
+        window=window,
+        stage_share=stage_share,
+        seed=seed,
+    )
+
+
+@registry.callbacks("spacy_aste.plan_steps.v1")
+def make_plan_steps(epochs: float, min_steps: int = 100, evaluations: int = 4) -> Callable:
+    from .training.plan import plan_steps
+
+    return partial(plan_steps, epochs=epochs, min_steps=min_steps, evaluations=evaluations)
+
+
+@registry.schedules("spacy_aste.warmup_decay.v1")
+def make_schedule(peak: float, total_steps: int, warmup: float = 0.1) -> Iterator[float]:
+    """Rise to `peak` over the share `warmup` of the steps, then fall to nothing."""
+    from thinc.api import warmup_linear
+
+    return warmup_linear(peak, int(warmup * total_steps), total_steps)  # type: ignore[return-value]

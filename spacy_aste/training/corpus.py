@@ -1,0 +1,149 @@
+"""The corpus reader: labelled Docs as batches of sentences, short ones first."""
+
+import random
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.training import Example
+from spacy.training.corpus import walk_corpus
+from tqdm import tqdm
+
+from ..errors import InputError
+from ..formats import read_docs
+from ..sentences import assign, split
+from ..triplets import StoredTriplet, read_stored, write_stored
+from .curriculum import Curriculum
+
+
+class Item(NamedTuple):
+    """A labelled sentence, in far less memory than an Example."""
+
+    words: list[str]
+    spaces: list[bool]
+    triplets: list[StoredTriplet]
+
+    def example(self, nlp: Language) -> Example:
+        starts = [True] + [False] * (len(self.words) - 1)
+        predicted, reference = (
+            Doc(nlp.vocab, words=self.words, spaces=self.spaces, sent_starts=list(starts))
+            for _ in range(2)
+        )
+        write_stored(reference, self.triplets)
+        return Example(predicted, reference)
+
+
+def read_items(path: Path, nlp: Language, unusable: Counter[str]) -> list[Item]:
+    """The sentences as the pipe will see them: split and tokenised from the raw text."""
+    items = []
+    for file in walk_corpus(path, ".spacy") if path.is_dir() else [path]:
+        for gold in read_docs(file, nlp):
+            doc = nlp.make_doc(gold.text)
+            sentences = split(doc)
+            labels = assign(sentences, read_stored(gold) or [], unusable)
+            for sentence, triplets in zip(sentences, labels, strict=True):
+                span = doc[sentence.tokens[0] : sentence.tokens[-1] + 1]
+                words, spaces = [t.text for t in span], [bool(t.whitespace_) for t in span]
+                items.append(Item(words, spaces, [t.shifted(-span.start_char) for t in triplets]))
+    if not any(item.triplets for item in items):
+        raise InputError(f"The training data holds no triplet to learn from: {path}")
+    return items
+
+
+class CurriculumCorpus:
+    """Each call yields one epoch of the stage that training has reached."""
+
+    def __init__(
+        self,
+        path: Path,
+        *,
+        batch_size: int,
+        bounds: Sequence[int],
+        tolerance: float,
+        window: int,
+        stage_share: float,
+        seed: int,
+    ) -> None:
+        if list(bounds) != sorted(set(bounds)) or not 0 <= stage_share * len(bounds) < 1:
+            raise InputError(
+                "The curriculum's bounds must rise, and its early stages must leave steps for "
+                f"the last. Got bounds = {list(bounds)} and stage_share = {stage_share}."
+            )
+        self.path = path
+        self.batch_size = batch_size
+        self.stage_share = stage_share
+        self.curriculum = Curriculum(bounds, tolerance, window, stage_steps=0)
+        self._random = random.Random(seed)
+        self._items: list[Item] = []
+        self._announced: int | None = None
+        self._step = 0
+
+    def __call__(self, nlp: Language) -> Iterator[Example]:
+        config = nlp.config.interpolate()
+        curriculum = self.curriculum
+        if curriculum.bounds:
+            _check(config)
+        curriculum.stage_steps = int(self.stage_share * config["training"]["max_steps"])
+        self._items = self._items or read_items(self.path, nlp, Counter())
+        while not (items := self._admitted()) or curriculum.is_due():
+            curriculum.advance()
+        loss_before, seen_before = _progress(nlp)
+        for batch in self._batches(items):
+            yield from (item.example(nlp) for item in batch)
+            # Only a reader that feeds training sees the totals move; one that is sampled is quiet.
+            if _progress(nlp)[1] > seen_before:
+                self._announce(len(items))
+            self._step += 1
+            curriculum.steps += 1
+            if curriculum.is_due():
+                return
+        loss, seen = _progress(nlp)
+        if seen > seen_before:
+            curriculum.losses.append((loss - loss_before) / (seen - seen_before))
+
+    def _admitted(self) -> list[Item]:
+        return [item for item in self._items if self.curriculum.admits(len(item.words))]
+
+    def _batches(self, items: list[Item]) -> list[list[Item]]:
+        """Batches of similar length in random order. A short batch comes last, as spaCy's
+        batcher counts from the start of the epoch."""
+        self._random.shuffle(items)
+        whole = len(items) - len(items) % self.batch_size
+        ranked = sorted(items[:whole], key=lambda x: len(x.words) * self._random.uniform(0.9, 1.1))
+        batches = [ranked[i : i + self.batch_size] for i in range(0, whole, self.batch_size)]
+        self._random.shuffle(batches)
+        return batches + [items[whole:]] * (whole < len(items))
+
+    def _announce(self, sentences: int) -> None:
+        stage, bounds = self.curriculum.stage, self.curriculum.bounds
+        if bounds and stage != self._announced:
+            self._announced = stage
+            lengths = "any length" if self.curriculum.is_last else f"under {bounds[stage]} words"
+            tqdm.write(
+                f"Curriculum stage {stage + 1} of {len(bounds) + 1}, from step {self._step}: "
+                f"{sentences} sentences of {lengths}"
+            )
+
+
+def _progress(nlp: Language) -> tuple[float, int]:
+    """The running loss and sentence count of the pipes that keep them."""
+    pipes = [pipe for _, pipe in nlp.pipeline if hasattr(pipe, "sentences_seen")]
+    return sum(pipe.loss_total for pipe in pipes), sum(pipe.sentences_seen for pipe in pipes)
+
+
+def _check(config: dict) -> None:
+    training = config["training"]
+    is_planned = "spacy_aste.plan_steps" in str(config["initialize"]["after_init"])
+    needs = {
+        "max_epochs = -1, or spaCy shuffles the stages together": training["max_epochs"] == -1,
+        "max_steps above 0, or the spacy_aste.plan_steps.v1 callback": training["max_steps"] > 0 or is_planned,
+        "patience = 0, or training can stop in an early stage": not training["patience"],
+        'the batcher "spacy.batch_by_sequence.v1", which keeps the order': (
+            training["batcher"]["@batchers"] == "spacy.batch_by_sequence.v1"
+        ),
+    }
+    if unmet := [need for need, met in needs.items() if not met]:
+        raise InputError(f"In [training], the curriculum needs {'; and '.join(unmet)}.")

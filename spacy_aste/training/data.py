@@ -1,0 +1,62 @@
+"""Labelled files to train and dev Docs."""
+
+import random
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from ..errors import InputError
+from ..formats import Reading, read_docs
+from ..triplets import read_stored
+
+DEV_SHARE = 0.1
+
+
+def read_labelled(paths: Iterable[Path], nlp: Language, reading: Reading) -> list[Doc]:
+    """Read the files, and print what each held and what could not be used."""
+    docs = []
+    for path in paths:
+        own = replace(reading, lang=nlp.lang or reading.lang, notes=Counter())
+        read = read_docs(path, nlp, own)
+        if not read:
+            raise InputError(f"{path} holds no labelled text.")
+        labels = [read_stored(doc) or [] for doc in read]
+        implicit = sum(t.aspect is None for triplets in labels for t in triplets)
+        print(
+            f"{path}: {len(read)} texts, {sum(map(len, labels))} triplets"
+            + (f" ({implicit} with an implicit aspect)" if implicit else "")
+            + f", {labels.count([])} texts with none"
+        )
+        for note, count in own.notes.most_common():
+            print(f"  {count} {note}")
+        docs += read
+    return docs
+
+
+def fingerprint(text: str) -> str:
+    """The same for copies of a sentence that differ in case, spacing or punctuation."""
+    return "".join(filter(str.isalnum, text.casefold()))
+
+
+def hold_out(docs: Sequence[Doc], seed: int) -> tuple[list[Doc], list[Doc]]:
+    """Split off a dev set, with a share of the texts with triplets and of those without."""
+    held: set[str] = set()
+    for annotated, fewest in ((True, 1), (False, 0)):
+        keys = sorted({fingerprint(d.text) for d in docs if bool(read_stored(d)) == annotated})
+        if len(keys) <= fewest and annotated:
+            raise InputError(
+                f"The training data has {len(keys)} different texts with a triplet, which is too "
+                "few to learn from and to hold out a dev set."
+            )
+        held.update(random.Random(seed).sample(keys, max(fewest, round(DEV_SHARE * len(keys)))))
+    train = [doc for doc in docs if fingerprint(doc.text) not in held]
+    return train, [doc for doc in docs if fingerprint(doc.text) in held]
+
+
+def count_shared(dev: Iterable[Doc], train: Iterable[Doc]) -> int:
+    seen = {fingerprint(doc.text) for doc in train}
+    return sum(fingerprint(doc.text) in seen for doc in dev)

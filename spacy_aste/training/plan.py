@@ -1,0 +1,40 @@
+"""Fitting the number of steps to the data, once the pipeline is initialised."""
+
+import math
+from collections import Counter
+
+from spacy.language import Language
+from spacy.util import resolve_dot_names
+from tqdm import tqdm
+
+from ..components.aste import TripletExtractor
+from ..errors import InputError
+from .corpus import CurriculumCorpus, read_items
+
+
+def plan_steps(nlp: Language, *, epochs: float, min_steps: int, evaluations: int) -> None:
+    """Say what can be learned, and set `max_steps` and `eval_frequency` if `max_steps` is 0."""
+    config = nlp.config.interpolate()
+    if config["paths"].get("train") is None:
+        return
+    (corpus,) = resolve_dot_names(config, [config["training"]["train_corpus"]])
+    if not isinstance(corpus, CurriculumCorpus):
+        raise InputError("spacy_aste.plan_steps.v1 needs the reader spacy_aste.Curriculum.v1.")
+    unusable: Counter[str] = Counter()
+    items = read_items(corpus.path, nlp, unusable)
+    pipe = next(pipe for _, pipe in nlp.components if isinstance(pipe, TripletExtractor))
+    usable = sum(
+        len(gold)
+        for item in items
+        if item.triplets
+        for _, gold in pipe.lessons(item.example(nlp), unusable)
+    )
+    tqdm.write(f"Learning from {usable} triplets in {len(items)} sentences")
+    for reason, count in unusable.most_common():
+        tqdm.write(f"  {count} cannot be learned: {reason}")
+    if not usable:
+        raise InputError("The model can learn none of the triplets in the training data.")
+    if not config["training"]["max_steps"]:
+        steps = max(min_steps, epochs * len(items) / corpus.batch_size)
+        between = math.ceil(steps / evaluations)
+        nlp.config["training"].update(max_steps=between * evaluations, eval_frequency=between)
