@@ -3,54 +3,60 @@
 import ast
 import re
 from collections.abc import Iterator
-from pathlib import Path
+from typing import Any
 
-from ..errors import InputError
-from ..triplets import Range, StoredTriplet
-from .record import Labelled, Reading, parse_polarity
+from ..tables.source import Source
+from ..triplets import Range
+from .record import Labelled, Reading, located
 
 _SEPARATOR = re.compile(r"####(?: ####)*(?!#)\s*")
 _UNSPACED = ("zh", "ja")
 _LATIN_JOINT = re.compile(r"[A-Za-z]{2} [A-Za-z]{2}")
+_MAX_LABEL_CHARS = 100_000
 
 
-def read(path: Path, reading: Reading) -> Iterator[Labelled]:
-    with path.open(encoding=reading.encoding) as lines:
-        for number, line in enumerate(lines, 1):
-            if line.strip():
-                try:
-                    yield _parse(line, reading)
-                except ValueError as error:
-                    raise InputError(f"{path}, line {number}: {error}") from None
+def read(source: Source, reading: Reading) -> Iterator[Labelled]:
+    for place, sentence, labels in read_lines(source):
+        with located(source.name, place):
+            text, words = join_words(sentence.split(), reading.lang)
+            triplets = []
+            for label in labels:
+                if not isinstance(label, list | tuple) or len(label) < 3:
+                    raise ValueError(f"{label!r} is not (aspect, opinion, polarity)")
+                aspect, opinion = _term(label[0], words), _term(label[1], words)
+                triplets += reading.triplets(aspect, opinion, label[2])
+        yield Labelled(place, text, triplets)
 
 
-def _parse(line: str, reading: Reading) -> Labelled:
+def read_lines(source: Source) -> Iterator[tuple[str, str, list[Any]]]:
+    """Each line's place, sentence and list of labels. The list is parsed, never executed."""
+    for number, line in source.lines():
+        if not line.isspace():
+            place = f"line {number}"
+            with located(source.name, place):
+                sentence, labels = _split(line)
+            yield place, sentence, labels
+
+
+def _split(line: str) -> tuple[str, list[Any]]:
     separators = list(_SEPARATOR.finditer(line))
     if not separators:
         raise ValueError("there is no #### between the sentence and its labels")
     # A sentence may itself hold ####, and DMASTE names a category after the labels.
     mark = next((s for s in reversed(separators) if line.startswith("[", s.end())), separators[0])
-    text, words = _join(line[: mark.start()].split(), reading.lang)
     source = line[mark.end() :].split("####")[0].strip()
+    if len(source) > _MAX_LABEL_CHARS:
+        raise ValueError(f"its labels are over {_MAX_LABEL_CHARS:,} characters long")
     try:
         labels = ast.literal_eval(source)
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
         labels = None
     if not isinstance(labels, list):
         raise ValueError(f"the labels {source[:60]!r} are not a list of triplets")
-    triplets = []
-    for label in labels:
-        if not isinstance(label, list | tuple) or len(label) < 3:
-            raise ValueError(f"{label!r} is not (aspect, opinion, polarity)")
-        aspect, opinion = _term(label[0], words), _term(label[1], words)
-        if opinion is None:
-            reading.notes["aspects without an opinion, left out"] += 1
-        else:
-            triplets.append(StoredTriplet(aspect, opinion, parse_polarity(label[2])))
-    return Labelled(text, triplets)
+    return line[: mark.start()], labels
 
 
-def _join(words: list[str], lang: str) -> tuple[str, list[Range]]:
+def join_words(words: list[str], lang: str) -> tuple[str, list[Range]]:
     """The text as its language writes it, and where each word lies."""
     text, ranges = "", []
     for word in words:

@@ -82,7 +82,9 @@ def find_header(rows: Sequence[Sequence[Any]], text_column: str | None) -> Heade
     first = next((i for i in wide[:-1] if reaches[i + 1]), wide[0])
     known = [i for i in filled[:_HEADER_WITHIN] if is_known(i)]
     if known:
-        best = max(known, key=lambda i: (min(reaches[i], width), _are_names(rows[i])))
+        best = max(
+            known, key=lambda i: (_are_names(rows[i]), min(reaches[i], width), _is_full(rows[i]))
+        )
         # Below a full row of names, a cell that says "review" is a value.
         named_above = first < best and _are_names(rows[first]) and _is_full(rows[first])
         if not (named_above and reaches[first] >= reaches[best]):
@@ -100,7 +102,7 @@ def _are_names(row: Sequence[Any]) -> bool:
     """Whether no cell is a number, a date or a sentence. A survey's question is a name."""
     cells = [text for cell in row if (text := str(cell).strip())]
     if len(cells) == 1 and len(cells[0].split()) > 1 and not cells[0].endswith(("?", ":")):
-        return name_key(cells[0]) in _PROSE
+        return len(cells[0]) < 40 and name_key(cells[0].split()[-1]) in _PROSE
     return all(_has_letters(cell) and not (" " in cell and cell[-1] in ".!") for cell in cells)
 
 

@@ -59,15 +59,12 @@ class Source:
         for piece in self.pieces:
             line += piece
             if len(line) > MAX_CHARS:
-                raise self.too_long(f"line {number}")
+                raise InputError(f"{self.name}, line {number} is over {MAX_CHARS:,} characters.")
             if piece[-1] in "\r\n":
                 yield number, line
                 number, line = number + 1, ""
         if line:
             yield number, line
-
-    def too_long(self, place: str) -> InputError:
-        return InputError(f"{self.name}, {place}: it is over {MAX_CHARS:,} characters long.")
 
 
 def _open(name: str) -> IO[bytes]:

@@ -46,7 +46,7 @@ def read(path: Path, text_column: str | None) -> Iterator[Row]:
 
 class _Sheet:
     def __init__(self, book: CalamineWorkbook, name: str, text_column: str | None) -> None:
-        sheet = book.get_sheet_by_name(name)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         self.name, self.size = name, sheet.height * sheet.width
         top = sheet.start[0] if sheet.start else 0
         rows = islice(sheet.iter_rows() if self.size else (), top, None)

@@ -1,0 +1,64 @@
+"""Which reader a file of labels needs."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from ..errors import InputError
+from ..tables import json_rows, workbook
+from ..tables.rows import open_source, text_rows
+from ..tables.source import Row
+from . import doccano, extracted, hashed, label_studio, oats, prodigy, table
+from .record import Labelled, Reading
+
+_LOOK_AHEAD = 10_000  # lines
+
+
+def read_labelled(path: Path, reading: Reading) -> Iterator[Labelled]:
+    name, suffix = str(path), path.suffix.lower()
+    if suffix == ".zip":
+        return _by_keys(name, doccano.unzip(path, reading), reading)
+    if suffix in workbook.SUFFIXES:
+        return _by_keys(name, workbook.read(path, reading.text_column), reading)
+    source = open_source(path, reading.encoding)
+    head = source.peek(_LOOK_AHEAD)
+    marked = sum("####" in line for line in head)
+    if marked and not json_rows.is_json(source):
+        most_lines = 2 * marked > sum(not line.isspace() for line in head)
+        if most_lines or suffix not in (".csv", ".tsv"):
+            return (oats if any(map(oats.SIGN.search, head)) else hashed).read(source, reading)
+    return _by_keys(name, text_rows(source, reading.text_column), reading, guarded=True)
+
+
+def _by_keys(
+    name: str, stream: Iterable[Row], reading: Reading, guarded: bool = False
+) -> Iterator[Labelled]:
+    rows = []
+    for row in stream:
+        if row.error:
+            raise InputError(f"{name}, {row.place}: {row.error}.")
+        rows.append(row)
+    if not rows:
+        return iter(())
+    keys = {key: None for row in rows for key in row.cells}.keys()
+    if "triplets" in keys:
+        return extracted.read(name, rows, reading)
+    if "data" in keys and keys & {"annotations", "completions", "predictions"}:
+        return label_studio.read(name, rows, reading)
+    if "entities" in keys:
+        return doccano.read(name, rows, reading)
+    if keys & {"spans", "relations", "_view_id"} or keys >= {"answer", "tokens"}:
+        return prodigy.read(name, rows, reading)
+    missing = [role for role, column in table.label_columns(keys).items() if column is None]
+    if not missing:
+        return table.read(name, rows, reading, guarded)
+    if flat := next((row for row in rows if label_studio.is_flattened(row.cells)), None):
+        raise InputError(
+            f"{name}, {flat.place}: Label Studio's JSON-MIN, CSV and TSV exports have no "
+            "relations. Export as JSON."
+        )
+    raise InputError(
+        f"{name} holds no triplets in a known format: a table with the columns text, aspect, "
+        "opinion and polarity; an export of Label Studio, or of Doccano or Prodigy with relations; "
+        f"the output of extract; or lines with ####. It has {', '.join(map(repr, [*keys][:20]))} "
+        f"and lacks {', '.join(map(repr, missing))}."
+    )
