@@ -5,6 +5,7 @@ import sys
 import typer
 
 from ..errors import InputError
+from .extract import extract
 
 app = typer.Typer(
     help="Find what people think of what in reviews.",
@@ -12,6 +13,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(extract)
 
 
 def main() -> None:

@@ -1,0 +1,58 @@
+"""Records as pre-annotated tasks for the template in `assets/label-studio.xml`."""
+
+import json
+from collections.abc import Iterator
+
+from .journal import Journal, json_line
+from .records import Record
+
+
+def task_lines(journal: Journal) -> Iterator[bytes]:
+    """The tasks, least certain first. Only scores and file positions are held for the sort."""
+    order, position = [], len(journal.heading)
+    for line in journal.lines():
+        record = json.loads(line)
+        if record["text"].strip() and "error" not in record:
+            order.append((not record["triplets"], _certainty(record), position))
+        position += len(line)
+    for *_, position in sorted(order):
+        journal.file.seek(position)
+        yield json_line(_task(json.loads(journal.file.readline())))
+
+
+def _certainty(record: Record) -> float:
+    return min((triplet["score"] for triplet in record["triplets"]), default=1.0)
+
+
+def _task(record: Record) -> Record:
+    regions: dict[str, Record] = {}
+
+    def region(term: Record, label: str) -> str:
+        key = f"{label}-{term['start']}-{term['end']}"
+        regions[key] = {
+            "id": key,
+            "type": "labels",
+            "from_name": "label",
+            "to_name": "text",
+            "value": {**term, "labels": [label]},
+        }
+        return key
+
+    relations = []
+    for triplet in record["triplets"]:
+        aspect, opinion, polarity = triplet["aspect"], triplet["opinion"], triplet["polarity"]
+        if aspect and opinion:
+            ends = {"from_id": region(aspect, "ASPECT"), "to_id": region(opinion, "OPINION")}
+            labels = [polarity] if polarity else []
+            relations.append({"type": "relation", **ends, "direction": "right", "labels": labels})
+        elif opinion:
+            region(opinion, f"IMPLICIT-{polarity}" if polarity else "OPINION")
+        else:
+            region(aspect, "ASPECT")
+    prediction = {
+        "model_version": "spacy-aste",
+        "score": _certainty(record),
+        "result": [*regions.values(), *relations],
+    }
+    data = {**record.get("fields", {}), "review_id": record["id"], "text": record["text"]}
+    return {"data": data, "predictions": [prediction]}
