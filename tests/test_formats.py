@@ -337,7 +337,7 @@ def test_a_table(read):
     ;lid;good;POS
     Too heavy #### really.;;Too heavy;neg
     It came today;;;
-    Weak pump, good lid, good lid;lid;good;POS
+    Weak pump,\u00a0good lid, good lid ;lid;good;POS
     """.replace("    ", "")
     assert read(content, "in.csv")[1:] == [[(None, "Too heavy", "NEG")], []]
     assert read.ranges[:3] == [((5, 9), (0, 4)), ((16, 19), (11, 15)), ((26, 29), (21, 25))]

@@ -50,9 +50,10 @@ def read(name: str, rows: list[Row], reading: Reading, guarded: bool) -> Iterato
             reading.notes["rows without a text, given that of the row above"] += 1
         else:
             text = row["text"]
-        if text not in records:
-            records[text] = Labelled(place, text, []), Finder(text, reading)
-        record, finder = records[text]
+        key = text if own else " ".join(text.split())  # a stray space makes no second example
+        if key not in records:
+            records[key] = Labelled(place, text, []), Finder(text, reading)
+        record, finder = records[key]
         if labelled:
             with located(name, place):
                 aspect, opinion = (
