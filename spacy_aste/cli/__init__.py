@@ -6,6 +6,7 @@ import typer
 
 from ..errors import InputError
 from .extract import extract
+from .report import report
 
 app = typer.Typer(
     help="Find what people think of what in reviews.",
@@ -14,6 +15,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(extract)
+app.command()(report)
 
 
 def main() -> None:
