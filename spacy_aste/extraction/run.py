@@ -105,7 +105,13 @@ def run(
 def _write_lines(records: Iterable[Record], out: IO[bytes], tally: Tally) -> None:
     seconds = 0.5 if sys.stderr.isatty() else 10  # a log needs fewer updates than a screen
     with tqdm(
-        records, initial=tally.rows, unit=" rows", mininterval=seconds, smoothing=0, leave=False
+        records,
+        initial=tally.rows,
+        unit=" rows",
+        mininterval=seconds,
+        smoothing=0,
+        leave=False,
+        disable=out.isatty(),  # records on the screen are their own progress
     ) as progress:
         for record in progress:
             out.write(json_line(record))

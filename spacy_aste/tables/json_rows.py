@@ -145,4 +145,5 @@ def _row(place: str, value: Any) -> Row:
 def _explain(error: Exception) -> str:
     if isinstance(error, RecursionError):
         return _TOO_DEEP
-    return f"it is not valid JSON ({getattr(error, 'msg', str(error)).removesuffix(' at')})"
+    cause = getattr(error, "msg", str(error)).removesuffix(" at").removesuffix(" starting")
+    return f"it is not valid JSON ({cause})"
