@@ -89,6 +89,11 @@ def test_a_review_counts_once_on_each_side():
     assert summary["topics"][0][4] == [[("nice", 1)], [("thin", 1)], []]
 
 
+def test_an_opinion_that_starts_inside_a_contraction_reads_as_words():
+    summary = summarise(review(("lid", words, "NEG")) for words in ("n’t stable", "Not stable"))
+    assert summary["topics"][0][4][1] == [("not stable", 2)]
+
+
 def test_categories_match_any_form_and_count_reviews():
     records = [
         review(("battery", "good", "POS"), ("the chargers", "good", "POS")),

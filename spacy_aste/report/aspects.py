@@ -31,15 +31,20 @@ _PLURALS = [
 ]
 
 
-def tidy(term: str) -> str:
+def _tidy(term: str) -> str:
     """The term in lower case, with single spaces and no punctuation around it."""
     words = unicodedata.normalize("NFKC", term.replace("’", "'")).lower().split()
     return " ".join(words).strip(_EDGES)
 
 
+def wording(opinion: str) -> str:
+    """The opinion as a chart shows it. One that starts inside "isn't" starts with "not"."""
+    return re.sub(r"^n't\b", "not", _tidy(opinion))
+
+
 def label(aspect: str) -> str:
     """The aspect as a chart shows it. Empty if it names nothing, as a pronoun does."""
-    words = _LEADING.sub("", tidy(aspect)).strip(_EDGES)
+    words = _LEADING.sub("", _tidy(aspect)).strip(_EDGES)
     return "" if words in _NAMES_NOTHING else words
 
 

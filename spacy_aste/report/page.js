@@ -84,7 +84,7 @@ function table(name, columns, rows, step) {
 }
 
 const opener = (name, topic, polarity, ...children) => h(name, {
-  type: "button", "data-topic": topic.id, onclick: (event) => open(topic, polarity, event.currentTarget),
+  type: "button", "data-topic": topic.id, onclick: (event) => openTopic(topic, polarity, event.currentTarget),
 }, ...children);
 const link = (topic, polarity = null) => opener("button.link", topic, polarity, topic.label);
 const bar = (css, size) => h(`span.bar.${css}`, { style: `--size:${size}` });
@@ -178,6 +178,7 @@ function drawSample(topic, polarity) {
   )));
   const header = ["id", data.groups?.column ?? "group", "date", "aspect", "opinion", "polarity", "sentence"];
   const reviews = topic.counts[polarity === null ? 0 : polarity + 1];
+  const isMixed = polarity === null && topic.counts.slice(1).filter(Boolean).length > 1;
   return [
     words.length > 0 && h("h3", null, "Words people use"),
     h("ul.chips", null, words.map(([word, n, side]) => h(`li.${POLARITIES[side].css}`, null,
@@ -187,7 +188,7 @@ function drawSample(topic, polarity) {
     h("h3", null, "In their words"),
     h("p.hint", null, sample.length || !reviews
       ? `${counted(sample.length, "sentence")} sampled from ${counted(reviews, "review")}`
-        + (polarity === null && sample.length < reviews ? ", evenly by polarity" : "")
+        + (isMixed && sample.length < reviews ? ", evenly by polarity" : "")
       : "The page had no room left for these sentences."),
     sentenceList(sample, belongs),
     sample.length > 0 && h("button.plain.more", {
@@ -223,7 +224,7 @@ function drawDetail(topic, polarity) {
   choose(polarity);
 }
 
-function open(topic, polarity, source) {
+function openTopic(topic, polarity, source) {
   if (!detail.contains(source)) {
     openedFrom?.removeAttribute("aria-current");
     openedFrom = source;
@@ -245,7 +246,7 @@ function placeDetail() {
 function drawTotals() {
   const share = (n) => percent(n / (data.reviews || 1));
   $("#totals").append(...[
-    ["all", number(data.reviews), `reviews, with ${counted(data.triplets, "opinion")}`],
+    ["all", number(data.reviews), "reviews"],
     ["all", number(data.aspects), "different aspects"],
     ["pos", `▲ ${share(data.counts[1])}`, "praise something"],
     ["neg", `▼ ${share(data.counts[2])}`, "criticise something"],

@@ -75,7 +75,7 @@ def _add(db: sqlite3.Connection, record: Record, columns: Columns) -> None:
                 "INSERT INTO mentions VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                 (
                     *(sentence, position, review, int.from_bytes(digest)),
-                    *(aspects.spelling(label), label, _short(aspects.tidy(opinion))),
+                    *(aspects.spelling(label), label, _short(aspects.wording(opinion))),
                     (*POLARITIES, None).index(triplet.polarity),
                 ),
             )

@@ -251,7 +251,6 @@ def summarise(
         }
         summary = {
             "reviews": reviews,
-            "failed": failed,
             "triplets": triplets,
             "aspects": aspects,
             "counts": db.execute(f"SELECT {_COUNTS} FROM mentions").fetchone(),

@@ -19,14 +19,14 @@ _FRAME = (
     "background:#fff;color:#1c2430;padding:12px 20px;border-radius:8px;overflow-x:auto;"
     "font:17px/1.5 system-ui,sans-serif"
 )
-_LEVEL = 26  # pixels from one arc to the next above it
+_LEVEL = 28  # pixels from one arc to the next above it
 _ARC = "right:0;border:2px solid;border-bottom:0;border-radius:12px 12px 0 0"
 _STEM = "border-left:2px solid"
 _ROW = "position:relative;display:grid;width:max-content;padding:8px 24px;white-space:pre"
 _ROLE = "display:block;font-size:10px;letter-spacing:.06em;color:#59636e;text-align:center"
 _LABEL = (
-    "position:absolute;left:50%;top:0;transform:translate(-50%,-55%);padding:0 5px;"
-    "background:#fff;font-size:12px;font-weight:600;line-height:1.3;z-index:1"
+    "position:absolute;left:50%;top:0;transform:translate(-50%,-112%);"
+    "font-size:12px;font-weight:600;line-height:1.3"
 )
 
 
@@ -73,14 +73,14 @@ def _row(text: str, passage: Passage) -> str:
         cells.append(
             f'<span title="{escape(terms)}: {label}, score {triplet.score:.2f}" style="'
             f"position:absolute;grid-area:1/{left}/2/{max(right, left + 1)};left:0;bottom:0;"
-            f'height:{_LEVEL * level}px;color:{colour};{shape}">'
+            f'height:{_LEVEL * level - 10}px;color:{colour};{shape}">'
             f'<span style="{_LABEL}">{label}</span></span>'
         )
     words = [
         _piece(piece, passage.triplets, f"grid-area:2/{2 * i + 1}/3/{2 * i + 3}")
         for i, piece in enumerate(pieces)
     ]
-    height = _LEVEL * max(level for *_, level in placed) + 10
+    height = _LEVEL * max(level for *_, level in placed) + 8
     return f'<div style="{_ROW};grid-template-rows:{height}px auto">{"".join(words + cells)}</div>'
 
 
