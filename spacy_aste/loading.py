@@ -28,3 +28,10 @@ def load_pipeline(model: str | Path | None = None) -> Language:
 
 def aste_pipe(nlp: Language) -> TripletExtractor:
     return next(pipe for _, pipe in nlp.components if isinstance(pipe, TripletExtractor))
+
+
+def blank_pipeline(lang: str) -> Language:
+    try:
+        return spacy.blank(lang)
+    except ImportError as error:
+        raise InputError(f"The language {lang!r} cannot be used: {error}") from None

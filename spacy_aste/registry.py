@@ -3,14 +3,15 @@
 Each `spacy.blank()` imports this module, so the functions import their code when called.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from spacy.language import Language
 from spacy.util import registry
-from thinc.api import Model
+from thinc.api import Model, warmup_linear
+from thinc.schedules import constant as constant_schedule
 
 from . import candidates, triplets  # noqa: F401  (they register themselves with spaCy)
 from .errors import InputError
@@ -56,21 +57,30 @@ def make_model(
     head: Any = None,
     encoder_rate: float = 0.2,
     adversarial: float = 0.0,
+    piece_dropout: float = 0.0,
+    train_embeddings: bool = False,
     bfloat16: bool = True,
 ) -> Any:
     from .networks.model import AsteModel
     from .networks.trainer import TrainerSettings
 
-    training = TrainerSettings(encoder_rate, adversarial, bfloat16)
+    training = TrainerSettings(encoder_rate, adversarial, piece_dropout, train_embeddings, bfloat16)
     return AsteModel(training, encoder=encoder, head=head or make_span_head())
 
 
 @registry.architectures("spacy_aste.Bundled.v1")
-def make_bundled(encoder_rate: float = 0.2, adversarial: float = 0.0, bfloat16: bool = True) -> Any:
+def make_bundled(
+    encoder_rate: float = 0.2,
+    adversarial: float = 0.0,
+    piece_dropout: float = 0.0,
+    train_embeddings: bool = False,
+    bfloat16: bool = True,
+) -> Any:
     from .networks.model import AsteModel
     from .networks.trainer import TrainerSettings
 
-    return AsteModel(TrainerSettings(encoder_rate, adversarial, bfloat16), folder=BUNDLED)
+    training = TrainerSettings(encoder_rate, adversarial, piece_dropout, train_embeddings, bfloat16)
+    return AsteModel(training, folder=BUNDLED)
 
 
 @registry.architectures("spacy_aste.SpanHead.v1")
@@ -131,8 +141,11 @@ def make_plan_steps(epochs: float, min_steps: int = 100, evaluations: int = 4) -
 
 
 @registry.schedules("spacy_aste.warmup_decay.v1")
-def make_schedule(peak: float, total_steps: int, warmup: float = 0.1) -> Iterator[float]:
-    """Rise to `peak` over the share `warmup` of the steps, then fall to nothing."""
-    from thinc.api import warmup_linear
+def make_schedule(peak: float, total_steps: int = 0, warmup: float = 0.1) -> Any:
+    """Rise to `peak` over the share `warmup` of the steps, then fall to nothing.
 
-    return warmup_linear(peak, int(warmup * total_steps), total_steps)  # type: ignore[return-value]
+    spacy_aste.plan_steps.v1 sets `total_steps`. Without it the rate stays at `peak`.
+    """
+    if not total_steps:
+        return constant_schedule(peak)
+    return warmup_linear(peak, int(warmup * total_steps), total_steps)

@@ -6,6 +6,8 @@ import typer
 
 from ..errors import InputError
 from .extract import extract
+from .labelled import convert, evaluate, train
+from .models import distill, quantize
 from .report import report
 
 app = typer.Typer(
@@ -14,8 +16,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-app.command()(extract)
-app.command()(report)
+for command in (extract, report, convert, train, evaluate, quantize, distill):
+    app.command()(command)
 
 
 def main() -> None:

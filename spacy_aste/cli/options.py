@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -33,4 +34,18 @@ LabelNames = Annotated[
         metavar="NAME=MEANING",
         help="What a label of your own means: ASPECT, OPINION, POS, NEG or NEU. Can be repeated.",
     ),
+]
+Lang = Annotated[str | None, typer.Option("--lang", help="The language's code.", show_default="en")]
+Folder = Annotated[Path, typer.Option("--output", "-o", help="The folder to write.")]
+Dev = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--dev",
+        help="Labelled data to choose the model by. Can be repeated.",
+        show_default="a tenth of the training data",
+    ),
+]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="Change a setting of the config."),
 ]

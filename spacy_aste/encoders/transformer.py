@@ -4,13 +4,13 @@ spacy-transformers loads the model; its torch module is then called directly. Th
 sentence on its own, pads little, and keeps nothing on the Doc.
 """
 
+import copy
 import json
 from collections.abc import Sequence
 from typing import Any
 
 import safetensors.torch
 import torch
-from thinc.api import Model
 from torch import Tensor
 from transformers import AutoConfig, AutoModel
 
@@ -25,26 +25,32 @@ class TransformerEncoder(Encoder):
         super().__init__()
         if getattr(transformer, "pooler", None) is not None:
             transformer.pooler = None
-        transformer.get_input_embeddings().requires_grad_(False)
         self.transformer = transformer
         self.pieces = pieces
         self.width = transformer.config.hidden_size
+        self.piece_dropout = 0.0
         # In training: the last batch's piece embeddings, and a shift to add to the next.
         self.embedded: Tensor | None = None
         self.shift: Tensor | None = None
 
     @classmethod
     def from_pretrained(cls, model: Any) -> "TransformerEncoder":
-        source: Model = model.initialize()
+        model.initialize()
         tokenizer = model.tokenizer.backend_tokenizer.to_str()
-        return cls(source.transformer.float(), Pieces(tokenizer))  # type: ignore[attr-defined]
+        # A copy, because the loaded weights are mapped from their file, and not aligned.
+        return cls(copy.deepcopy(model.transformer).float(), Pieces(tokenizer))
 
     @classmethod
-    def from_files(cls, files: Files, weights: dict[str, Tensor] | None = None) -> "TransformerEncoder":
+    def from_files(
+        cls, files: Files, weights: dict[str, Tensor] | None = None
+    ) -> "TransformerEncoder":
         config = AutoConfig.for_model(**json.loads(files["transformer.json"]))
-        encoder = cls(AutoModel.from_config(config).float(), Pieces(files["tokenizer.json"].decode()))
+        encoder = cls(
+            AutoModel.from_config(config).float(), Pieces(files["tokenizer.json"].decode())
+        )
         weights = weights or safetensors.torch.load(files["transformer.safetensors"])
-        encoder.transformer.load_state_dict(weights)
+        own = encoder.transformer.state_dict()
+        encoder.transformer.load_state_dict({name: weights[name] for name in own})
         return encoder
 
     def description(self) -> Files:
@@ -69,6 +75,9 @@ class TransformerEncoder(Encoder):
         embedded = self.transformer.get_input_embeddings()(ids)
         if self.training:
             self.embedded = embedded.requires_grad_()
+            embedded.retain_grad()
+            hidden_pieces = torch.rand(ids.shape, device=ids.device) < self.piece_dropout
+            embedded = embedded.masked_fill((hidden_pieces & (owners >= 0))[..., None], 0)
             if self.shift is not None:
                 embedded = embedded + self.shift
         hidden = self.transformer(inputs_embeds=embedded, attention_mask=owners != -2)[0]

@@ -142,8 +142,8 @@ class SpanHead(Head):
         first, last = self._edges(index)
         ends = self.span_last(words).index_select(1, last % words.shape[1])
         ends = ends.reshape(words.shape[0], -1, *self.span_width.shape)
-        hidden = self.dropout((self.span_first(words)[:, :, None] + ends + self.span_width).relu())
-        out = torch.block_diag(*self.span_out)
+        hidden = (self.span_first(words)[:, :, None] + ends + self.span_width.to(ends.dtype)).relu()
+        out = (torch.eye(2, device=words.device)[..., None] * self.span_out).flatten(1)
         logits = (hidden.flatten(1, 2) @ out.T).transpose(1, 2).float() + self.span_prior
         possible = (last < lengths[:, None])[:, None]
         if self.settings.implicit:

@@ -9,6 +9,7 @@ from thinc.api import Optimizer
 from ..encoders.base import Words
 from ..encoders.transformer import TransformerEncoder
 from ..heads.base import WordTriplet
+from .dropout import use_byte_dropout
 from .torch_network import TorchNetwork
 
 
@@ -16,6 +17,8 @@ from .torch_network import TorchNetwork
 class TrainerSettings:
     encoder_rate: float = 0.2  # the encoder's learning rate, as a share of the head's
     adversarial: float = 0.0  # size of the hostile shift of the embeddings (FGM); 0 is off
+    piece_dropout: float = 0.0  # the share of pieces that a transformer does not get to see
+    train_embeddings: bool = False  # a transformer's piece embeddings; worth it with much data
     bfloat16: bool = True  # where the hardware has it
 
 
@@ -23,6 +26,11 @@ class Trainer:
     def __init__(self, network: TorchNetwork, settings: TrainerSettings) -> None:
         self.network = network
         self.settings = settings
+        use_byte_dropout(network)
+        if isinstance(network.encoder, TransformerEncoder):
+            network.encoder.piece_dropout = settings.piece_dropout
+            embeddings = network.encoder.transformer.get_input_embeddings()
+            embeddings.requires_grad_(settings.train_embeddings)
         encoder = [p for p in network.encoder.parameters() if p.requires_grad]
         groups = [
             {"params": list(network.head.parameters()), "share": 1.0},
@@ -79,5 +87,5 @@ class Trainer:
             norm = torch.nn.utils.get_total_norm(gradients, foreach=True)
             self.adam.grad_scale = (norm / optimizer.grad_clip).clamp(min=1.0)  # type: ignore[attr-defined]
         self.adam.step()
-        self.adam.zero_grad()
+        self.adam.zero_grad(set_to_none=False)  # new buffers would cost page faults
         self.network.encoder.finish_update(optimizer)

@@ -2,7 +2,7 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from spacy.training import Example
 from spacy.training.corpus import walk_corpus
 from tqdm import tqdm
 
+from ..components.aste import TripletExtractor
 from ..errors import InputError
 from ..formats import read_docs
 from ..sentences import assign, split
@@ -26,6 +27,10 @@ class Item(NamedTuple):
     spaces: list[bool]
     triplets: list[StoredTriplet]
 
+    @property
+    def text(self) -> str:
+        return "".join(w + " " * s for w, s in zip(self.words, self.spaces, strict=True)).rstrip()
+
     def example(self, nlp: Language) -> Example:
         starts = [True] + [False] * (len(self.words) - 1)
         predicted, reference = (
@@ -36,18 +41,21 @@ class Item(NamedTuple):
         return Example(predicted, reference)
 
 
-def read_items(path: Path, nlp: Language, unusable: Counter[str]) -> list[Item]:
+def to_items(gold: Doc, nlp: Language, unusable: Counter[str]) -> Iterator[Item]:
     """The sentences as the pipe will see them: split and tokenised from the raw text."""
-    items = []
-    for file in walk_corpus(path, ".spacy") if path.is_dir() else [path]:
-        for gold in read_docs(file, nlp):
-            doc = nlp.make_doc(gold.text)
-            sentences = split(doc)
-            labels = assign(sentences, read_stored(gold) or [], unusable)
-            for sentence, triplets in zip(sentences, labels, strict=True):
-                span = doc[sentence.tokens[0] : sentence.tokens[-1] + 1]
-                words, spaces = [t.text for t in span], [bool(t.whitespace_) for t in span]
-                items.append(Item(words, spaces, [t.shifted(-span.start_char) for t in triplets]))
+    doc = nlp.make_doc(gold.text)
+    sentences = split(doc)
+    labels = assign(sentences, read_stored(gold) or [], unusable)
+    for sentence, triplets in zip(sentences, labels, strict=True):
+        span = doc[sentence.tokens[0] : sentence.tokens[-1] + 1]
+        words, spaces = [t.text for t in span], [bool(t.whitespace_) for t in span]
+        yield Item(words, spaces, [t.shifted(-span.start_char) for t in triplets])
+
+
+def read_items(path: Path, nlp: Language, unusable: Counter[str]) -> list[Item]:
+    files = walk_corpus(path, ".spacy") if path.is_dir() else [path]
+    docs = (doc for file in files for doc in read_docs(file, nlp))
+    items = [item for doc in docs for item in to_items(doc, nlp, unusable)]
     if not any(item.triplets for item in items):
         raise InputError(f"The training data holds no triplet to learn from: {path}")
     return items
@@ -91,7 +99,8 @@ class CurriculumCorpus:
         while not (items := self._admitted()) or curriculum.is_due():
             curriculum.advance()
         loss_before, seen_before = _progress(nlp)
-        for batch in self._batches(items):
+        size = next((pipe.model.in_torch().encoder.size for pipe in _learners(nlp)), len)
+        for batch in self._batches(items, size):
             yield from (item.example(nlp) for item in batch)
             # Only a reader that feeds training sees the totals move; one that is sampled is quiet.
             if _progress(nlp)[1] > seen_before:
@@ -107,12 +116,12 @@ class CurriculumCorpus:
     def _admitted(self) -> list[Item]:
         return [item for item in self._items if self.curriculum.admits(len(item.words))]
 
-    def _batches(self, items: list[Item]) -> list[list[Item]]:
+    def _batches(self, items: list[Item], size: Callable[[list[str]], int]) -> list[list[Item]]:
         """Batches of similar length in random order. A short batch comes last, as spaCy's
         batcher counts from the start of the epoch."""
         self._random.shuffle(items)
         whole = len(items) - len(items) % self.batch_size
-        ranked = sorted(items[:whole], key=lambda x: len(x.words) * self._random.uniform(0.9, 1.1))
+        ranked = sorted(items[:whole], key=lambda x: size(x.words) + self._random.uniform(-1, 1))
         batches = [ranked[i : i + self.batch_size] for i in range(0, whole, self.batch_size)]
         self._random.shuffle(batches)
         return batches + [items[whole:]] * (whole < len(items))
@@ -128,9 +137,13 @@ class CurriculumCorpus:
             )
 
 
+def _learners(nlp: Language) -> list[TripletExtractor]:
+    return [p for _, p in nlp.pipeline if isinstance(p, TripletExtractor) and p.model.has_weights]
+
+
 def _progress(nlp: Language) -> tuple[float, int]:
-    """The running loss and sentence count of the pipes that keep them."""
-    pipes = [pipe for _, pipe in nlp.pipeline if hasattr(pipe, "sentences_seen")]
+    """The running loss and sentence count."""
+    pipes = _learners(nlp)
     return sum(pipe.loss_total for pipe in pipes), sum(pipe.sentences_seen for pipe in pipes)
 
 
@@ -139,7 +152,8 @@ def _check(config: dict) -> None:
     is_planned = "spacy_aste.plan_steps" in str(config["initialize"]["after_init"])
     needs = {
         "max_epochs = -1, or spaCy shuffles the stages together": training["max_epochs"] == -1,
-        "max_steps above 0, or the spacy_aste.plan_steps.v1 callback": training["max_steps"] > 0 or is_planned,
+        "max_steps above 0, or the spacy_aste.plan_steps.v1 callback": training["max_steps"] > 0
+        or is_planned,
         "patience = 0, or training can stop in an early stage": not training["patience"],
         'the batcher "spacy.batch_by_sequence.v1", which keeps the order': (
             training["batcher"]["@batchers"] == "spacy.batch_by_sequence.v1"

@@ -25,9 +25,9 @@ class Curriculum:
     def is_due(self) -> bool:
         """Whether to move on to the next stage."""
         recent = self.losses[-self.window :]
-        converged = (
-            len(recent) == self.window and max(recent) - min(recent) <= self.tolerance * max(recent)
-        )
+        converged = len(recent) == self.window and max(recent) - min(
+            recent
+        ) <= self.tolerance * max(recent)
         return not self.is_last and (converged or self.steps >= self.stage_steps)
 
     def advance(self) -> None:

@@ -22,8 +22,6 @@ def read_labelled(paths: Iterable[Path], nlp: Language, reading: Reading) -> lis
     for path in paths:
         own = replace(reading, lang=nlp.lang or reading.lang, notes=Counter())
         read = read_docs(path, nlp, own)
-        if not read:
-            raise InputError(f"{path} holds no labelled text.")
         labels = [read_stored(doc) or [] for doc in read]
         implicit = sum(t.aspect is None for triplets in labels for t in triplets)
         print(

@@ -34,7 +34,13 @@ def plan_steps(nlp: Language, *, epochs: float, min_steps: int, evaluations: int
         tqdm.write(f"  {count} cannot be learned: {reason}")
     if not usable:
         raise InputError("The model can learn none of the triplets in the training data.")
-    if not config["training"]["max_steps"]:
-        steps = max(min_steps, epochs * len(items) / corpus.batch_size)
-        between = math.ceil(steps / evaluations)
-        nlp.config["training"].update(max_steps=between * evaluations, eval_frequency=between)
+    training = nlp.config["training"]
+    steps = config["training"]["max_steps"]
+    if not steps:
+        between = math.ceil(max(min_steps, epochs * len(items) / corpus.batch_size) / evaluations)
+        steps = between * evaluations
+        training.update(max_steps=steps, eval_frequency=between)
+    # A number, not a reference: `nlp.resume_training()` reads this block uninterpolated.
+    rate = training["optimizer"].get("learn_rate")
+    if isinstance(rate, dict) and rate.get("@schedules") == "spacy_aste.warmup_decay.v1":
+        rate["total_steps"] = steps

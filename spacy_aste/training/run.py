@@ -3,8 +3,7 @@
 import shutil
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
-from importlib.resources import files
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,31 +14,12 @@ from spacy.training.initialize import init_nlp
 from spacy.training.loop import train as spacy_train
 from thinc.api import Config
 
-from ..errors import InputError
 from ..files import replacing
 from ..loading import aste_pipe
 from ..networks.torch_network import TorchNetwork
 from .data import count_shared, hold_out
 from .evaluation import calibrate, predict
 from .scoring import score_triplets
-
-CONFIGS = Path(str(files("spacy_aste_configs")))
-
-
-def load_config(name: str, overrides: Mapping[str, Any]) -> Config:
-    """A config by its path, or by the name of one that ships with the package."""
-    path = Path(name) if Path(name).is_file() else CONFIGS / f"{name.removesuffix('.cfg')}.cfg"
-    if not path.is_file():
-        names = ", ".join(sorted(path.stem for path in CONFIGS.glob("*.cfg")))
-        raise InputError(f"There is no config {name!r}. Give a path, or one of: {names}.")
-    return spacy.util.load_config(path, overrides=dict(overrides))
-
-
-def choose_device() -> int:
-    """Use a GPU if one is usable, and say which it is. The result is spaCy's GPU id."""
-    on_gpu = spacy.prefer_gpu()  # type: ignore[attr-defined]
-    print("Using the GPU" if on_gpu else "Using the CPU: no usable GPU was found")
-    return 0 if on_gpu else -1
 
 
 def train(

@@ -58,3 +58,27 @@ def _views(doc: Doc) -> dict[str, set[Any]]:
         "pair": {triplet[:2] for triplet in named},
         **{polarity: {t for t in named if t[2] == polarity} for polarity in POLARITIES},
     }
+
+
+def describe(scores: dict[str, Any]) -> str:
+    """The scores as a table, in percent."""
+    rows = {"Triplets": {x: scores[f"aste_{x}"] for x in "prf"}, **scores["aste_per_type"]}
+    lines = [f"\n{'':<10}{'P':>7}{'R':>7}{'F1':>7}"]
+    lines += [
+        f"{name:<10}" + "".join(f"{100 * row[x]:7.1f}" for x in "prf") for name, row in rows.items()
+    ]
+    others = {
+        "Aspect F1": "aste_aspect_f",
+        "Opinion F1": "aste_opinion_f",
+        "Pair F1": "aste_pair_f",
+        "Aspect pool recall": "aste_aspect_candidates_r",
+        "Opinion pool recall": "aste_opinion_candidates_r",
+        "Implicit-aspect F1": "aste_implicit_f",
+        "False alarms": "aste_false_alarms",
+    }
+    lines += [""] + [
+        f"{name:<24}{100 * scores[key]:7.1f}"
+        for name, key in others.items()
+        if scores[key] is not None
+    ]
+    return "\n".join(lines)

@@ -1,0 +1,63 @@
+"""Pool the public labelled data for `span_pooled`, without any test or tuned-on dev sentence."""
+
+import random
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import typer
+from public_data import DMASTE_DOMAINS, NLP, SETS, aste_v2, fingerprints, held_out, read, unseen
+from spacy.tokens import Doc, DocBin
+
+from spacy_aste.training.corpus import to_items
+from spacy_aste.triplets import StoredTriplet, read_stored, write_stored
+
+SAMPLE = Path(__file__).parents[1] / "assets" / "sample" / "train.txt"
+EMPTY_TRAIN, EMPTY_DEV = 1100, 250  # sentences without a triplet
+INTENSIFIERS = ("very ", "really ", "so ", "super ", "extremely ", "absolutely ", "quite ")
+
+
+def dmaste_sentences(data: Path, domains: list[str]) -> Iterator[Doc]:
+    """DMASTE's sentences, with the leading intensifiers that ASTE-V2 leaves out taken off."""
+    for review in read(data / "dmaste" / domain / "train.txt" for domain in domains):
+        for item in to_items(review, NLP, Counter()):
+            doc = item.example(NLP).reference
+            write_stored(doc, [_bare(triplet, doc.text.lower()) for triplet in item.triplets])
+            yield doc
+
+
+def _bare(triplet: StoredTriplet, text: str) -> StoredTriplet:
+    assert triplet.opinion
+    start, end = triplet.opinion
+    while text[start:end].startswith(INTENSIFIERS):
+        start = text.index(" ", start) + 1
+    return triplet._replace(opinion=(start, end))
+
+
+def empty_sentences(data: Path, part: str, seen: set[str], count: int) -> list[Doc]:
+    docs = read(data / "entire-space" / name / f"{part}.txt" for name in SETS)
+    empty = [doc for doc in docs if not read_stored(doc)]
+    random.Random(0).shuffle(empty)
+    return [doc for _, doc in zip(range(count), unseen(empty, seen), strict=False)]
+
+
+def main(data: Path, output: Path, leave_out: str = "") -> None:
+    """Write dmaste.spacy, train.spacy and dev.spacy. --leave-out drops a DMASTE domain."""
+    seen = held_out(data)
+    tests = read(data / "entire-space" / name / "test.txt" for name in SETS)
+    tests += read(aste_v2(data, name, "test") for name in SETS)
+    in_tests = {key for doc in tests for key in fingerprints(doc)}
+    train = list(unseen(read([*(aste_v2(data, name, "train") for name in SETS), SAMPLE]), seen))
+    dev = list(unseen(read(aste_v2(data, name, "dev") for name in SETS), in_tests))
+    dev += empty_sentences(data, "dev", seen, EMPTY_DEV)
+    train += empty_sentences(data, "train", seen, EMPTY_TRAIN)
+    domains = [domain for domain in DMASTE_DOMAINS if domain != leave_out]
+    dmaste = list(unseen(dmaste_sentences(data, domains), seen))
+    output.mkdir(parents=True, exist_ok=True)
+    for name, docs in (("dmaste", dmaste), ("train", train), ("dev", dev)):
+        DocBin(docs=docs).to_disk(output / f"{name}.spacy")
+        print(f"{name}.spacy: {len(docs)} sentences")
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,43 @@
+"""The public data sets in a data folder (see docs/training.md), and keeping test text out."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import spacy
+from spacy.tokens import Doc
+
+from spacy_aste.formats import read_docs
+from spacy_aste.sentences import split
+from spacy_aste.training.data import fingerprint
+
+SETS = ("14lap", "14res", "15res", "16res")
+DMASTE_DOMAINS = ("beauty", "electronics", "fashion", "home")
+NLP = spacy.blank("en")
+
+
+def aste_v2(data: Path, name: str, part: str) -> Path:
+    return data / "aste-v2" / name / f"{part}_triplets.txt"
+
+
+def read(paths: Iterable[Path]) -> list[Doc]:
+    return [doc for path in paths for doc in read_docs(path, NLP)]
+
+
+def held_out(data: Path, more: Iterable[Doc] = ()) -> set[str]:
+    """Fingerprints of every test text and tuned-on dev text, and of their sentences."""
+    paths = [aste_v2(data, name, part) for name in SETS for part in ("dev", "test")]
+    paths += [data / "entire-space" / name / "test.txt" for name in SETS]
+    paths += [data / "dmaste" / d / f"{p}.txt" for d in DMASTE_DOMAINS for p in ("dev", "test")]
+    return {key for doc in (*read(paths), *more) for key in fingerprints(doc)}
+
+
+def fingerprints(doc: Doc) -> set[str]:
+    return {fingerprint(doc.text), *(fingerprint("".join(s.words)) for s in split(doc))}
+
+
+def unseen(docs: Iterable[Doc], seen: set[str]) -> Iterator[Doc]:
+    """The Docs that share no sentence with `seen`. They are added to it, which drops repeats."""
+    for doc in docs:
+        if seen.isdisjoint(fingerprints(doc)):
+            seen.add(fingerprint(doc.text))
+            yield doc

@@ -1,0 +1,78 @@
+"""Write the bundled model's two training sets: the teacher's labels, and the pooled gold ones."""
+
+import random
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from xml.etree import ElementTree
+
+import typer
+from label_reviews import labelled_reviews
+from public_data import NLP, SETS, held_out, read, unseen
+from spacy.tokens import Doc, DocBin
+
+from spacy_aste.loading import load_pipeline
+from spacy_aste.training.corpus import to_items
+from spacy_aste.training.distill import label, typed_sentences
+from spacy_aste.triplets import read_stored
+
+SWAPS = 2  # rewritten copies of each restaurant or laptop sentence
+
+
+def swapped(docs: Sequence[Doc], chance: random.Random) -> Iterator[str]:
+    """Sentences with some terms traded for others of the same role, for the teacher to label."""
+    terms = [
+        [
+            (role, term)
+            for t in read_stored(doc) or ()
+            if t.score > 0.5
+            for role, term in enumerate(t[:2])
+            if term
+        ]
+        for doc in docs
+    ]
+    stock: tuple[list[str], list[str]] = ([], [])
+    for doc, own in zip(docs, terms, strict=True):
+        for role, (start, end) in own:
+            stock[role].append(doc.text[start:end])
+    # Each distinct term is as likely as any other, which brings up the rare ones.
+    choices = [sorted(set(words)) for words in stock]
+    for doc, own in zip(docs, terms, strict=True):
+        for _ in range(SWAPS * bool(own)):
+            text, limit = doc.text, len(doc.text)
+            for role, (start, end) in sorted(set(own), key=lambda x: x[1], reverse=True):
+                if end <= limit and chance.random() < 0.6:
+                    text, limit = text[:start] + chance.choice(choices[role]) + text[end:], start
+            yield text
+
+
+def main(data: Path, teacher: str, labels: Path, corpus: Path) -> None:
+    """Read `corpus`, as pool_data.py wrote it, and add taught.spacy and typed.spacy to it."""
+    nlp, chance = load_pipeline(teacher), random.Random(0)
+    gold, dev, dmaste = (read([corpus / f"{name}.spacy"]) for name in ("train", "dev", "dmaste"))
+    seen = held_out(data, dev)
+    mams = ElementTree.parse(data / "mams" / "train.xml").iterfind(".//text")
+    restaurants = read(data / "entire-space" / name / "train.txt" for name in SETS[1:])
+    restaurants += [NLP.make_doc(element.text or "") for element in mams]
+    laptops = read([data / "entire-space" / "14lap" / "train.txt"])
+    taught = []
+    for domain in (restaurants, laptops):
+        own = list(label(nlp, [doc.text for doc in unseen(domain, seen)]))
+        taught += own + list(label(nlp, list(swapped(own, chance))))
+    taught += label(nlp, [doc.text for doc in dmaste])
+    amazon = (
+        item.example(NLP).reference
+        for review in labelled_reviews(data, labels)
+        for item in to_items(review, NLP, Counter())
+    )
+    sets = {
+        "taught": typed_sentences(unseen([*taught, *amazon], held_out(data, dev)), NLP, dev),
+        "typed": typed_sentences(gold, NLP, dev, empty_ratio=None),
+    }
+    for name, docs in sets.items():
+        DocBin(docs=docs).to_disk(corpus / f"{name}.spacy")
+        print(f"{name}.spacy: {len(docs)} texts")
+
+
+if __name__ == "__main__":
+    typer.run(main)
