@@ -4,10 +4,12 @@ A plain span group keeps token positions. After a merge they point at the wrong 
 past the end makes the saved Doc unreadable. These groups go by their spans' characters instead.
 """
 
+import struct
 from collections.abc import Iterator
 from functools import wraps
 from typing import Any
 
+import srsly
 from spacy.tokens import Doc, Span, SpanGroup
 from spacy.tokens._dict_proxies import SpanGroups
 
@@ -16,11 +18,21 @@ KEYS = {"ASPECT": "aste_aspect_candidates", "OPINION": "aste_opinion_candidates"
 
 class CandidateGroup(SpanGroup):
     def __getitem__(self, i: int) -> Span:
-        span = super().__getitem__(i)
-        moved = self.doc.char_span(
-            span.start_char, span.end_char, label=span.label, alignment_mode="expand"
-        )
-        return span if moved is None else moved
+        try:
+            span = super().__getitem__(i)
+        except IndexError:  # it may only lie past the Doc's new end
+            self._move_all()
+            span = super().__getitem__(i)
+        return self._at(span.start_char, span.end_char, span.label)
+
+    def _at(self, start: int, end: int, label: int) -> Span:
+        return self.doc.char_span(start, end, label=label, alignment_mode="expand")
+
+    def _move_all(self) -> None:
+        """Only the saved form shows the characters of a span that spaCy refuses to build."""
+        for i, packed in enumerate(srsly.msgpack_loads(super().to_bytes())["spans"]):
+            _, _, label, _, _, start, end = struct.unpack(">QQQllll", packed)
+            self[i] = self._at(start, end, label)
 
     def __iter__(self) -> Iterator[Span]:
         return (self[i] for i in range(len(self)))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
-from thinc.api import Model, Optimizer, torch2xp, xp2torch
+from thinc.api import Model, Optimizer, get_torch_default_device, torch2xp, xp2torch
 from torch import Tensor
 
 from .base import Encoder, Files, Words
@@ -42,7 +42,8 @@ class Tok2VecEncoder(Encoder):
 
     def forward(self, batch: Sequence[Words]) -> Tensor:
         docs = [Doc(self.vocab, words=list(words)) for words in batch]
-        vectors, backprop = self.layer(docs, is_train=self.training)
+        with torch.autocast(get_torch_default_device().type, enabled=False):  # Thinc needs float32
+            vectors, backprop = self.layer(docs, is_train=self.training)
         words = torch.nn.utils.rnn.pad_sequence(list(map(xp2torch, vectors)), batch_first=True)
         if self.training:
 

@@ -22,7 +22,7 @@ class Calibration:
         return _sigmoid(self.slope * _logit(raw) + self.intercept)
 
     def raw(self, score: float) -> float:
-        return _sigmoid((_logit(score) - self.intercept) / self.slope)
+        return score and _sigmoid((_logit(score) - self.intercept) / self.slope)
 
     @classmethod
     def fit(cls, raw: list[float], right: list[bool], n_gold: int) -> "Calibration | None":

@@ -8,15 +8,18 @@ from pathlib import Path
 from typing import Any
 
 import spacy
+from confection import ConfigValidationError
 from spacy.language import Language
 from spacy.tokens import Doc, DocBin
 from spacy.training.initialize import init_nlp
 from spacy.training.loop import train as spacy_train
 from thinc.api import Config
 
+from ..errors import InputError
 from ..files import replacing
 from ..loading import aste_pipe
 from ..networks.torch_network import TorchNetwork
+from ..triplets import read_stored
 from .data import count_shared, hold_out
 from .evaluation import calibrate, predict
 from .scoring import score_triplets
@@ -32,6 +35,8 @@ def train(
     gpu: int = -1,
 ) -> Language:
     """Train, from the weights of `start` if given, and save the result as `output`/model-best."""
+    if not any(map(read_stored, docs)):
+        raise InputError("The training data holds no triplet to learn from.")
     if not dev:
         docs, dev = hold_out(docs, config.interpolate()["training"]["seed"] or 0)
         print(f"Holding out {len(dev)} texts as the dev set")
@@ -86,7 +91,10 @@ def _run_loop(
             name = aste_pipe(start).name
             start.to_disk(Path(scratch, "start"))
             config["components"]["aste"] = {"source": f"{scratch}/start", "component": name}
-        nlp = init_nlp(config, use_gpu=gpu)
+        try:
+            nlp = init_nlp(config, use_gpu=gpu)
+        except ConfigValidationError as error:
+            raise InputError(f"The config cannot be used: {str(error).strip()}") from None
         aste_pipe(nlp).model.in_torch().rough = True
         checkpoints = output / "checkpoints"
         checkpoints.mkdir(parents=True, exist_ok=True)
