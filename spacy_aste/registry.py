@@ -57,14 +57,13 @@ def make_model(
     head: Any = None,
     encoder_rate: float = 0.2,
     adversarial: float = 0.0,
-    piece_dropout: float = 0.0,
     train_embeddings: bool = False,
     bfloat16: bool = True,
 ) -> Any:
     from .networks.model import AsteModel
     from .networks.trainer import TrainerSettings
 
-    training = TrainerSettings(encoder_rate, adversarial, piece_dropout, train_embeddings, bfloat16)
+    training = TrainerSettings(encoder_rate, adversarial, train_embeddings, bfloat16)
     return AsteModel(training, encoder=encoder, head=head or make_span_head())
 
 
@@ -72,14 +71,13 @@ def make_model(
 def make_bundled(
     encoder_rate: float = 0.2,
     adversarial: float = 0.0,
-    piece_dropout: float = 0.0,
     train_embeddings: bool = False,
     bfloat16: bool = True,
 ) -> Any:
     from .networks.model import AsteModel
     from .networks.trainer import TrainerSettings
 
-    training = TrainerSettings(encoder_rate, adversarial, piece_dropout, train_embeddings, bfloat16)
+    training = TrainerSettings(encoder_rate, adversarial, train_embeddings, bfloat16)
     return AsteModel(training, folder=BUNDLED)
 
 

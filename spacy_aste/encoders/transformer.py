@@ -28,7 +28,6 @@ class TransformerEncoder(Encoder):
         self.transformer = transformer
         self.pieces = pieces
         self.width = transformer.config.hidden_size
-        self.piece_dropout = 0.0
         # In training: the last batch's piece embeddings, and a shift to add to the next.
         self.embedded: Tensor | None = None
         self.shift: Tensor | None = None
@@ -76,8 +75,6 @@ class TransformerEncoder(Encoder):
         if self.training:
             self.embedded = embedded.requires_grad_()
             embedded.retain_grad()
-            hidden_pieces = torch.rand(ids.shape, device=ids.device) < self.piece_dropout
-            embedded = embedded.masked_fill((hidden_pieces & (owners >= 0))[..., None], 0)
             if self.shift is not None:
                 embedded = embedded + self.shift
         hidden = self.transformer(inputs_embeds=embedded, attention_mask=owners != -2)[0]

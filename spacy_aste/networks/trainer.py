@@ -17,7 +17,6 @@ from .torch_network import TorchNetwork
 class TrainerSettings:
     encoder_rate: float = 0.2  # the encoder's learning rate, as a share of the head's
     adversarial: float = 0.0  # size of the hostile shift of the embeddings (FGM); 0 is off
-    piece_dropout: float = 0.0  # the share of pieces that a transformer does not get to see
     train_embeddings: bool = False  # a transformer's piece embeddings; worth it with much data
     bfloat16: bool = True  # where the hardware has it
 
@@ -28,7 +27,6 @@ class Trainer:
         self.settings = settings
         use_byte_dropout(network)
         if isinstance(network.encoder, TransformerEncoder):
-            network.encoder.piece_dropout = settings.piece_dropout
             embeddings = network.encoder.transformer.get_input_embeddings()
             embeddings.requires_grad_(settings.train_embeddings)
         encoder = [p for p in network.encoder.parameters() if p.requires_grad]

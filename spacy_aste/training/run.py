@@ -1,5 +1,6 @@
 """One training run: spaCy's loop, then calibration, then keeping the best model."""
 
+import dataclasses
 import shutil
 import sys
 import tempfile
@@ -19,6 +20,7 @@ from ..errors import InputError
 from ..files import replacing
 from ..loading import aste_pipe
 from ..networks.torch_network import TorchNetwork
+from ..networks.trainer import TrainerSettings
 from ..triplets import read_stored
 from .data import count_shared, hold_out
 from .evaluation import calibrate, predict
@@ -89,6 +91,9 @@ def _run_loop(
         if start:
             # The starting model brings its weights and its shape; the config says how to train.
             name = aste_pipe(start).name
+            asked = config.interpolate()["components"]["aste"].get("model", {})
+            keys = {field.name for field in dataclasses.fields(TrainerSettings)} & set(asked)
+            start.get_pipe_config(name)["model"].update({key: asked[key] for key in keys})
             start.to_disk(Path(scratch, "start"))
             config["components"]["aste"] = {"source": f"{scratch}/start", "component": name}
         try:
