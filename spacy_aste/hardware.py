@@ -3,16 +3,19 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from multiprocessing import parent_process
 
 import torch
 
 
 def usable_threads(limit: int | None) -> int:
-    """`limit`, or torch's count, which follows OMP_NUM_THREADS, within the allowed cores."""
+    """`limit`, or else the cores that this process may use, or fewer if OMP_NUM_THREADS says so."""
     if limit is not None:
         return limit
+    if parent_process():  # one of several workers, which share the cores
+        return 1
     allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return allowed or 1 if "OMP_NUM_THREADS" not in os.environ else torch.get_num_threads()
+    return torch.get_num_threads() if "OMP_NUM_THREADS" in os.environ else allowed or 1
 
 
 @contextmanager

@@ -76,7 +76,8 @@ def test_long_texts_are_read_to_the_end(nlp, filler):
 
 @given(
     st.lists(
-        st.sampled_from("the pasta tasty . , 👍🏽 \n [SEP] \u200b 水".split(" ")), max_size=200
+        st.sampled_from(["the", "pasta", "tasty", ".", ",", "👍🏽", "\n", "[SEP]", "\u200b", "水"]),
+        max_size=200,
     )
 )
 def test_any_text_gives_clean_distinct_spans(nlp, parts):

@@ -1,6 +1,6 @@
 """The `aste` pipe."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,6 +22,7 @@ from ..sentences import Sentence, assign, split, to_characters, to_words
 from ..triplets import POLARITIES, read_stored, write_stored
 
 Found = list[tuple[Sentence, Decoded]]  # for one Doc
+LARGE_BATCH = 128  # Docs
 TRAINING_BATCH = 64  # sentences in one pass, which bounds the memory that long Docs take
 
 
@@ -57,14 +58,30 @@ class TripletExtractor(TrainablePipe):
         return POLARITIES
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
-        on_error = self.get_error_handler()
+        # While one large batch is annotated and the next is tokenised, the network's threads
+        # have work. Small batches are answered at once, as their caller may be waiting.
+        ahead = int(batch_size >= LARGE_BATCH)
+        started: deque[tuple[list[Doc], Callable[[], list[Found]]]] = deque()
         for docs in minibatch(stream, size=batch_size):
-            try:
-                self.set_annotations(docs, self.predict(docs))
-            except Exception as error:
-                on_error(self.name, self, docs, error)
-            else:
-                yield from docs
+            with self._handling_errors(docs):
+                started.append((docs, self._start(docs)))
+            if len(started) > ahead:
+                yield from self._finish(*started.popleft())
+        for batch in started:
+            yield from self._finish(*batch)
+
+    def _finish(self, docs: list[Doc], result: Callable[[], list[Found]]) -> list[Doc]:
+        with self._handling_errors(docs):
+            self.set_annotations(docs, result())
+            return docs
+        return []
+
+    @contextmanager
+    def _handling_errors(self, docs: list[Doc]) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self.get_error_handler()(self.name, self, docs, error)
 
     def predict(self, docs: Iterable[Doc]) -> list[Found]:
         return self._start(docs)()
