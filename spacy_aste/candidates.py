@@ -26,13 +26,15 @@ class CandidateGroup(SpanGroup):
         return self._at(span.start_char, span.end_char, span.label)
 
     def _at(self, start: int, end: int, label: int) -> Span:
-        return self.doc.char_span(start, end, label=label, alignment_mode="expand")
+        span = self.doc.char_span(start, end, label=label, alignment_mode="expand")
+        assert span is not None
+        return span
 
     def _move_all(self) -> None:
         """Only the saved form shows the characters of a span that spaCy refuses to build."""
         for i, packed in enumerate(srsly.msgpack_loads(super().to_bytes())["spans"]):
             _, _, label, _, _, start, end = struct.unpack(">QQQllll", packed)
-            self[i] = self._at(start, end, label)
+            self[i] = self._at(start, end, label)  # type: ignore[index]
 
     def __iter__(self) -> Iterator[Span]:
         return (self[i] for i in range(len(self)))

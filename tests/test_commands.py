@@ -62,7 +62,8 @@ def test_convert_leaves_nothing_after_bad_input(run):
 
 def test_train_evaluate_quantize(run, tiny_bert):
     printed = run(
-        f"train data.txt data.txt --dev data.txt --config span_small --encoder {tiny_bert} {quick(100)} -o out"
+        f"train data.txt data.txt --dev data.txt --config span_small "
+        f"--encoder {tiny_bert} {quick(100)} -o out"
     )
     assert "4 of 4 dev texts are also in the training data" in printed
     assert [path.name for path in Path("out").iterdir()] == ["model-best"]

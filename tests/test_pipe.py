@@ -125,7 +125,8 @@ if __name__ == "__main__":
     for method in set(multiprocessing.get_all_start_methods()) & {{"fork", "spawn"}}:
         multiprocessing.set_start_method(method, force=True)
         docs = nlp.pipe({TEXTS!r}, n_process=2, batch_size=2)
-        print(json.dumps([[(t.aspect.text, t.opinion.text, t.polarity) for t in d._.triplets] for d in docs]))
+        found = [[(t.aspect, t.opinion, t.polarity) for t in d._.triplets] for d in docs]
+        print(json.dumps(found, default=str))
 """)
     environment = {**os.environ, "HF_HUB_OFFLINE": "1", "OMP_NUM_THREADS": "2"}
     printed = subprocess.check_output(
