@@ -43,6 +43,8 @@ def empty_sentences(data: Path, part: str, seen: set[str], count: int) -> list[D
 
 def main(data: Path, output: Path, leave_out: str = "") -> None:
     """Write dmaste.spacy, train.spacy and dev.spacy. --leave-out drops a DMASTE domain."""
+    if leave_out and leave_out not in DMASTE_DOMAINS:
+        raise typer.BadParameter(f"Choose one of {DMASTE_DOMAINS}.")
     seen = held_out(data)
     tests = read(data / "entire-space" / name / "test.txt" for name in SETS)
     tests += read(aste_v2(data, name, "test") for name in SETS)

@@ -1,6 +1,8 @@
 """The public data sets in a data folder (see docs/training.md), and keeping test text out."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
 from pathlib import Path
 
 import spacy
@@ -29,6 +31,18 @@ def held_out(data: Path, more: Iterable[Doc] = ()) -> set[str]:
     paths += [data / "entire-space" / name / "test.txt" for name in SETS]
     paths += [data / "dmaste" / d / f"{p}.txt" for d in DMASTE_DOMAINS for p in ("dev", "test")]
     return {key for doc in (*read(paths), *more) for key in fingerprints(doc)}
+
+
+def without_near_copies(docs: Iterable[Doc], keys: set[str]) -> Iterator[Doc]:
+    """Drop respelled copies of held-out sentences. They share a start or an end with one."""
+    by_edge = defaultdict(list)
+    for key in keys:
+        by_edge[key[:10]].append(key)
+        by_edge[key[-10:]].append(key)
+    for doc in docs:
+        own = fingerprint(doc.text)
+        if not get_close_matches(own, by_edge[own[:10]] + by_edge[own[-10:]], 1, 0.9):
+            yield doc
 
 
 def fingerprints(doc: Doc) -> set[str]:

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 import typer
 from label_reviews import labelled_reviews
-from public_data import NLP, SETS, held_out, read, unseen
+from public_data import NLP, SETS, held_out, read, unseen, without_near_copies
 from spacy.tokens import Doc, DocBin
 
 from spacy_aste.loading import load_pipeline
@@ -46,18 +46,25 @@ def swapped(docs: Sequence[Doc], chance: random.Random) -> Iterator[str]:
             yield text
 
 
+def mams(data: Path, part: str) -> list[Doc]:
+    texts = ElementTree.parse(data / "mams" / f"{part}.xml").iterfind(".//text")
+    return [NLP.make_doc(element.text or "") for element in texts]
+
+
 def main(data: Path, teacher: str, labels: Path, corpus: Path) -> None:
-    """Read `corpus`, as pool_data.py wrote it, and add taught.spacy and typed.spacy to it."""
+    """Read `corpus`, as pool_data.py wrote it, and add taught.spacy and gold.spacy to it."""
     nlp, chance = load_pipeline(teacher), random.Random(0)
     gold, dev, dmaste = (read([corpus / f"{name}.spacy"]) for name in ("train", "dev", "dmaste"))
-    seen = held_out(data, dev)
-    mams = ElementTree.parse(data / "mams" / "train.xml").iterfind(".//text")
+    off_limits = held_out(data, [*dev, *mams(data, "val"), *mams(data, "test")])
+    seen = set(off_limits)
+    gold = list(without_near_copies(gold, off_limits))
     restaurants = read(data / "entire-space" / name / "train.txt" for name in SETS[1:])
-    restaurants += [NLP.make_doc(element.text or "") for element in mams]
+    restaurants += mams(data, "train")
     laptops = read([data / "entire-space" / "14lap" / "train.txt"])
     taught = []
     for domain in (restaurants, laptops):
-        own = list(label(nlp, [doc.text for doc in unseen(domain, seen)]))
+        new = without_near_copies(unseen(domain, seen), off_limits)
+        own = list(label(nlp, [doc.text for doc in new]))
         taught += own + list(label(nlp, list(swapped(own, chance))))
     taught += label(nlp, [doc.text for doc in dmaste])
     amazon = (
@@ -66,8 +73,8 @@ def main(data: Path, teacher: str, labels: Path, corpus: Path) -> None:
         for item in to_items(review, NLP, Counter())
     )
     sets = {
-        "taught": typed_sentences(unseen([*taught, *amazon], held_out(data, dev)), NLP, dev),
-        "typed": typed_sentences(gold, NLP, dev, empty_ratio=None),
+        "taught": typed_sentences(unseen([*taught, *amazon], off_limits), NLP, dev),
+        "gold": gold + typed_sentences(gold, NLP, dev, empty_ratio=None),
     }
     for name, docs in sets.items():
         DocBin(docs=docs).to_disk(corpus / f"{name}.spacy")

@@ -7,7 +7,7 @@ past the end makes the saved Doc unreadable. These groups go by their spans' cha
 import struct
 from collections.abc import Iterator
 from functools import wraps
-from typing import Any
+from typing import Any, cast
 
 import srsly
 from spacy.tokens import Doc, Span, SpanGroup
@@ -50,7 +50,7 @@ class CandidateGroup(SpanGroup):
 
 
 def _candidates(group: SpanGroup) -> CandidateGroup:
-    return CandidateGroup(group.doc, name=group.name, attrs=group.attrs, spans=list(group))
+    return cast(CandidateGroup, CandidateGroup(group.doc).from_bytes(group.to_bytes()))
 
 
 def _restoring_candidates(from_bytes: Any) -> Any:

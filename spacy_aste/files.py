@@ -33,5 +33,4 @@ def replacing(path: Path) -> Iterator[Path]:
 def refuse_training_over(output: Path, data: Iterable[Path], models: Iterable[str]) -> None:
     """Raise if training into the folder `output` would replace its own data or starting model."""
     inputs = [*data, *(Path(model, inner) for model in models for inner in ("", "model-best"))]
-    for written in ("model-best", "checkpoints"):
-        refuse_overwrite(output / written, inputs)
+    refuse_overwrite(output / "model-best", inputs)

@@ -69,6 +69,7 @@ def make_model(
 
 @registry.architectures("spacy_aste.Bundled.v1")
 def make_bundled(
+    head: dict[str, bool] | None = None,
     encoder_rate: float = 0.2,
     adversarial: float = 0.0,
     train_embeddings: bool = False,
@@ -78,7 +79,7 @@ def make_bundled(
     from .networks.trainer import TrainerSettings
 
     training = TrainerSettings(encoder_rate, adversarial, train_embeddings, bfloat16)
-    return AsteModel(training, folder=BUNDLED)
+    return AsteModel(training, folder=BUNDLED, head=make_span_head(**(head or {})))
 
 
 @registry.architectures("spacy_aste.SpanHead.v1")

@@ -4,9 +4,10 @@ Triplets are stored as character offsets in the `attrs` of an empty span group. 
 survive retokenisation, `to_bytes`, a default `DocBin` and pickle. `doc._.triplets` is a view.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from spacy.tokens import Doc, Span, SpanGroup
 
@@ -48,17 +49,22 @@ class StoredTriplet(NamedTuple):
         return StoredTriplet(aspect, opinion, *self[2:])
 
 
+def _rows(doc: Doc) -> list[list[Any]] | None:
+    attrs = doc.spans[KEY].attrs if KEY in doc.spans else {}
+    if attrs.get("format", FORMAT) > FORMAT:
+        raise ValueError("These triplets were saved by a newer spacy-aste. Upgrade to read them.")
+    return attrs.get("triplets")
+
+
+def _from_row(row: list[Any]) -> StoredTriplet:
+    aspect, opinion, *rest = row
+    return StoredTriplet(aspect and tuple(aspect), opinion and tuple(opinion), *rest)
+
+
 def read_stored(doc: Doc) -> list[StoredTriplet] | None:
     """The Doc's triplets in text order, or None if it is not annotated."""
-    attrs = doc.spans[KEY].attrs if KEY in doc.spans else {}
-    if "triplets" not in attrs:
-        return None
-    if attrs["format"] > FORMAT:
-        raise ValueError("These triplets were saved by a newer spacy-aste. Upgrade to read them.")
-    return [
-        StoredTriplet(aspect and tuple(aspect), opinion and tuple(opinion), *rest)
-        for aspect, opinion, *rest in attrs["triplets"]
-    ]
+    rows = _rows(doc)
+    return None if rows is None else list(map(_from_row, rows))
 
 
 def write_stored(doc: Doc, triplets: Iterable[StoredTriplet]) -> None:
@@ -109,11 +115,15 @@ def _set_doc_triplets(doc: Doc, triplets: Iterable[Triplet] | None) -> None:
 
 
 def _get_span_triplets(span: Span) -> list[Triplet] | None:
-    stored = read_stored(span.doc)
-    if stored is None:
+    rows = _rows(span.doc)
+    if rows is None:
         return None
     start, end = span.start_char, span.end_char
-    return [_view(span.doc, t) for t in stored if start <= t.extent[0] and t.extent[1] <= end]
+    first, last = (
+        bisect_left(rows, at, key=lambda row: (row[0] or row[1])[0]) for at in (start, end)
+    )
+    near = map(_from_row, rows[first:last])
+    return [_view(span.doc, t) for t in near if start <= t.extent[0] and t.extent[1] <= end]
 
 
 Doc.set_extension("triplets", getter=_get_doc_triplets, setter=_set_doc_triplets, force=True)

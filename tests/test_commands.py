@@ -113,6 +113,7 @@ def test_no_input_is_overwritten(run, trained_folder):
         assert "would overwrite" in run(command)
     Path("notes").mkdir()
     Path("notes/mine.txt").write_text("keep")
+    Path("notes/config.cfg").write_text("keep")
     assert "not a pipeline" in run("quantize out -o notes")
 
 
@@ -125,3 +126,35 @@ def test_distill(run, trained, trained_folder, tiny_bert):
         f"--encoder {tiny_bert} {quick(200)} --set initialize.after_init.evaluations=1 -o out"
     )
     assert words(spacy.load("out/model-best")(TEXTS[1])) == LABELLED[1][1]
+
+
+def test_the_last_steps_count_and_other_files_stay(run, tiny_bert):
+    Path("out/checkpoints").mkdir(parents=True)
+    options = f"--encoder {tiny_bert} {quick(1)} --set training.max_steps=110"
+    assert "Dev F1: 100.0" in run(
+        f"train data.txt --dev data.txt --config span_small {options} -o out"
+    )
+    assert Path("out/checkpoints").exists()
+
+
+def test_a_language_brings_its_tokenizer(run, tiny_bert):
+    Path("zh.txt").write_text("菜 很 好####[([0], [2], 'POS')]", encoding="utf-8")
+    run(
+        f"train zh.txt --dev zh.txt --lang zh --config span_small "
+        f"--encoder {tiny_bert} {quick(4)} -o out"
+    )
+    assert len(spacy.load("out/model-best")("菜很好")) == 3
+
+
+def test_fine_tuning_keeps_the_pipeline_and_takes_the_settings(run, trained_folder):
+    start = spacy.load(trained_folder)
+    start.add_pipe("sentencizer", first=True)
+    start.tokenizer.add_special_case("wi-fi", [{"ORTH": "wi-fi"}])
+    start.to_disk("start")
+    Path("more.txt").write_text("\n".join([*LINES, "Not tasty .####[([-1], [0, 1], 'NEG')]"]))
+    settings = "--set components.aste.model.head.implicit=true --set components.aste.threshold=0.4"
+    run(f"train more.txt --dev more.txt --from start {quick(100)} {settings} -o out")
+    nlp = spacy.load("out/model-best")
+    assert nlp.pipe_names == ["sentencizer", "aste"] and len(nlp("wi-fi")) == 1
+    assert nlp.get_pipe("aste").threshold == 0.4
+    assert words(nlp("Not tasty .")) == [(None, "Not tasty", "NEG")]

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 import spacy
 from conftest import TOK2VEC, gold_doc
@@ -7,10 +9,12 @@ from spacy.tokens import DocBin
 
 from spacy_aste.components.aste import TripletExtractor
 from spacy_aste.errors import InputError
+from spacy_aste.registry import make_curriculum
 from spacy_aste.training.curriculum import Curriculum
-from spacy_aste.training.setup import CONFIGS
+from spacy_aste.training.setup import CONFIGS, load_config
 
 SMALL = CONFIGS / "span_small.cfg"
+SAMPLE = Path(__file__).parents[1] / "assets" / "sample" / "dev.txt"
 
 
 @pytest.fixture
@@ -93,3 +97,13 @@ def test_convergence_is_relative():
 def test_shipped_configs_pass_debug_config(path, capsys):
     debug_config(path, overrides={"paths.train": "train.spacy", "paths.dev": "dev.spacy"})
     assert "Config is valid" in capsys.readouterr().out
+
+
+def test_a_caller_that_only_lists_the_data_gets_all_of_it(trained):
+    nlp = spacy.util.load_model_from_config(load_config("span_small", {"training.max_steps": 1000}))
+    nlp.get_pipe("aste").from_bytes(trained.get_pipe("aste").to_bytes())
+    corpus = make_curriculum(SAMPLE, batch_size=16)
+    assert len(list(corpus(nlp))) >= 100
+    nlp.add_pipe("ner")
+    with pytest.raises(InputError, match="'ner' would learn nothing"):
+        list(corpus(nlp))

@@ -209,3 +209,22 @@ def test_each_triplet_is_learned_or_counted(trained):
     assert set(taught) == {"pump"}
     assert unusable == {"a term wider than 8 words": 1}
     assert trained.evaluate(data[1:] + examples(trained, LABELLED[:1]))["aste_r"] == 0.5
+
+
+def test_an_update_without_labels_leaves_the_model_alone(folder):
+    nlp = spacy.load(folder)
+    saved = nlp.get_pipe("aste").to_bytes()
+    nlp.update([Example(nlp.make_doc("Nice lid"), nlp.make_doc("Nice lid"))])
+    assert nlp.get_pipe("aste").to_bytes() == saved
+
+
+def test_finished_docs_come_out_before_the_input_fails(nlp):
+    def texts():
+        yield from TEXTS[:1] * 130
+        raise OSError("cut off")
+
+    docs = []
+    with pytest.raises(OSError, match="cut off"):
+        for doc in nlp.pipe(texts(), batch_size=128):
+            docs.append(doc)
+    assert len(docs) == 128

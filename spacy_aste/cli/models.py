@@ -16,8 +16,6 @@ def quantize(
 ) -> None:
     """Make a model's int8 form, which runs several times faster on a CPU."""
     refuse_overwrite(output, [Path(model), Path(model, "model-best")])
-    if output.exists() and not (output / "config.cfg").is_file() and any(output.iterdir()):
-        raise InputError(f"{output} holds files that are not a pipeline. Name another folder.")
     from ..loading import aste_pipe, load_pipeline
     from ..networks.quantize import quantize as to_int8
 
@@ -25,6 +23,8 @@ def quantize(
     to_int8(aste_pipe(nlp).model)
     with replacing(output) as draft:
         nlp.to_disk(draft)
+        if other := [path for path in output.glob("*") if not (draft / path.name).exists()]:
+            raise InputError(f"{other[0]} is not a pipeline's file. Name another folder.")
     print(f"Saved {output}")
 
 

@@ -62,13 +62,20 @@ class TripletExtractor(TrainablePipe):
         # have work. Small batches are answered at once, as their caller may be waiting.
         ahead = int(batch_size >= LARGE_BATCH)
         started: deque[tuple[list[Doc], Callable[[], list[Found]]]] = deque()
-        for docs in minibatch(stream, size=batch_size):
+        batches = minibatch(stream, size=batch_size)
+        while True:
+            try:
+                docs = next(batches, None)
+            except Exception:  # the input failed: hand over what is already under way
+                yield from (doc for batch in started for doc in self._finish(*batch))
+                raise
+            if docs is None:
+                break
             with self._handling_errors(docs):
                 started.append((docs, self._start(docs)))
             if len(started) > ahead:
                 yield from self._finish(*started.popleft())
-        for batch in started:
-            yield from self._finish(*batch)
+        yield from (doc for batch in started for doc in self._finish(*batch))
 
     def _finish(self, docs: list[Doc], result: Callable[[], list[Found]]) -> list[Doc]:
         with self._handling_errors(docs):
@@ -127,10 +134,14 @@ class TripletExtractor(TrainablePipe):
                 )
 
     def initialize(
-        self, get_examples: Callable[[], Iterable[Example]], *, nlp: Language | None = None
+        self,
+        get_examples: Callable[[], Iterable[Example]],
+        *,
+        nlp: Language | None = None,
+        weights: str | None = None,
     ) -> None:
-        """Make the starting weights. The labels are fixed, so no example is needed."""
-        self.model.initialize()
+        """Make the starting weights, or load them from a saved component's folder."""
+        self.model.initialize(Path(weights) if weights else None)
 
     def lessons(
         self, example: Example, unusable: Counter[str]
@@ -177,7 +188,7 @@ class TripletExtractor(TrainablePipe):
         return losses
 
     def finish_update(self, sgd: Optimizer) -> None:
-        self.model.trainer.step(sgd)
+        self.model.step(sgd)
 
     @contextmanager
     def use_params(self, params: dict[Any, Any]) -> Iterator[None]:

@@ -6,6 +6,7 @@ swallow its neighbour, and the result can be cached.
 
 from collections.abc import Sequence
 from itertools import chain
+from typing import Any
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -20,7 +21,10 @@ Cut = list[list[int]]  # the piece ids of each word of a sentence
 
 
 class Pieces:
-    def __init__(self, tokenizer_json: str) -> None:
+    def __init__(self, tokenizer_json: str, config: dict[str, Any]) -> None:
+        """`config` is the transformer's."""
+        self._config = config
+        self._room = min(MAX_PIECES, config.get("max_position_embeddings", 512) - 4)
         self.tokenizer_json = tokenizer_json
         self._tokenizer = tokenizer = Tokenizer.from_str(tokenizer_json)
         tokenizer.no_padding()
@@ -32,15 +36,15 @@ class Pieces:
         self._invisible = [probe.ids[text[-1]]]  # stands for a word that has no piece
         self._cache: dict[str, list[int]] = {}
 
-    def __reduce__(self) -> tuple[type, tuple[str]]:
-        return Pieces, (self.tokenizer_json,)
+    def __reduce__(self) -> tuple[type, tuple[str, dict[str, Any]]]:
+        return Pieces, (self.tokenizer_json, self._config)
 
     def cut(self, words: Sequence[str]) -> Cut:
         known = self._cache.get
         cut = [known(word) or self._cut_word(word) for word in words]
-        share = MAX_PIECES // len(cut)
-        if share < MAX_WORD_PIECES and sum(map(len, cut)) > MAX_PIECES:
-            return [pieces[:share] for pieces in cut]
+        share = self._room // len(cut)
+        if share < MAX_WORD_PIECES and sum(map(len, cut)) > self._room:
+            return [pieces[: max(1, share)] for pieces in cut]
         return cut
 
     def _cut_word(self, word: str) -> list[int]:

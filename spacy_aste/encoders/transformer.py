@@ -21,12 +21,12 @@ from .pieces import Pieces
 class TransformerEncoder(Encoder):
     kind = "transformer"
 
-    def __init__(self, transformer: Any, pieces: Pieces) -> None:
+    def __init__(self, transformer: Any, tokenizer_json: str) -> None:
         super().__init__()
         if getattr(transformer, "pooler", None) is not None:
             transformer.pooler = None
         self.transformer = transformer
-        self.pieces = pieces
+        self.pieces = Pieces(tokenizer_json, transformer.config.to_dict())
         self.width = transformer.config.hidden_size
         # In training: the last batch's piece embeddings, and a shift to add to the next.
         self.embedded: Tensor | None = None
@@ -37,16 +37,14 @@ class TransformerEncoder(Encoder):
         model.initialize()
         tokenizer = model.tokenizer.backend_tokenizer.to_str()
         # A copy, because the loaded weights are mapped from their file, and not aligned.
-        return cls(copy.deepcopy(model.transformer).float(), Pieces(tokenizer))
+        return cls(copy.deepcopy(model.transformer).float(), tokenizer)
 
     @classmethod
     def from_files(
         cls, files: Files, weights: dict[str, Tensor] | None = None
     ) -> "TransformerEncoder":
         config = AutoConfig.for_model(**json.loads(files["transformer.json"]))
-        encoder = cls(
-            AutoModel.from_config(config).float(), Pieces(files["tokenizer.json"].decode())
-        )
+        encoder = cls(AutoModel.from_config(config).float(), files["tokenizer.json"].decode())
         weights = weights or safetensors.torch.load(files["transformer.safetensors"])
         own = encoder.transformer.state_dict()
         encoder.transformer.load_state_dict({name: weights[name] for name in own})

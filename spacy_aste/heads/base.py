@@ -1,6 +1,7 @@
 """What every head provides. Heads are plain torch, and count in words."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -34,7 +35,11 @@ class Head(nn.Module):
 
     kind: ClassVar[str]
     Settings: ClassVar[type]
-    settings: Any
+
+    def __init__(self, width: int, settings: Any) -> None:
+        super().__init__()
+        self.width = width
+        self.settings = settings
 
     def forward(self, words: Tensor, lengths: Tensor) -> tuple[Tensor, ...]:
         """The arrays that `decode` reads. This part is exported to ONNX."""
@@ -46,6 +51,12 @@ class Head(nn.Module):
 
     def decode(self, outputs: Sequence[np.ndarray], threshold: float) -> list[Decoded]:
         raise NotImplementedError
+
+    def with_implicit(self) -> "Head":
+        """A head with these weights that can also learn implicit aspects."""
+        head = type(self)(self.width, replace(self.settings, implicit=True))
+        head.load_state_dict(self.state_dict(), strict=False)
+        return head
 
     def obstacle(self, triplet: WordTriplet) -> str | None:
         """Why the head cannot learn this triplet, or None if it can."""

@@ -20,14 +20,14 @@ _DISTANCES = (1, 2, 3, 4, 5, 7, 10, 16, 32)  # where each distance bucket starts
 
 @dataclass(frozen=True)
 class SpanSettings:
-    max_width: int = 8  # words in a span
-    hidden: int = 128
-    dropout: float = 0.1
-    min_pool: int = 5  # a channel keeps max(min_pool, pool_ratio * words) candidates
-    pool_ratio: float = 0.25
-    pair_context: bool = True  # add the words between a pair, and the product of its spans
-    span_bias: bool = True  # a pair is no likelier than its spans
-    implicit: bool = False  # also find opinions whose aspect is not named
+    max_width: int  # words in a span
+    hidden: int
+    dropout: float
+    min_pool: int  # a channel keeps max(min_pool, pool_ratio * words) candidates
+    pool_ratio: float
+    pair_context: bool  # add the words between a pair, and the product of its spans
+    span_bias: bool  # a pair is no likelier than its spans
+    implicit: bool  # also find opinions whose aspect is not named
 
 
 class SpanHead(Head):
@@ -35,8 +35,7 @@ class SpanHead(Head):
     Settings = SpanSettings
 
     def __init__(self, width: int, settings: SpanSettings) -> None:
-        super().__init__()
-        self.settings = settings
+        super().__init__(width, settings)
         hidden = settings.hidden
         self.dropout = nn.Dropout(settings.dropout)
         # The projections of a first and of a last word; each holds both channels.

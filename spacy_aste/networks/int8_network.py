@@ -4,6 +4,7 @@ Each run takes sentences of one length on one thread, and the runs go side by si
 padded, and a sentence's result is the same in any batch and with any number of threads.
 """
 
+import json
 import os
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -55,7 +56,9 @@ class Int8Network:
         """`head` only decodes: its weights are in the graph."""
         self.head = head
         self.width = width
-        self.pieces = Pieces(files["tokenizer.json"].decode())
+        self.pieces = Pieces(
+            files["tokenizer.json"].decode(), json.loads(files["transformer.json"])
+        )
         self._files = {name: files[name] for name in (GRAPH, "tokenizer.json", "transformer.json")}
         self._session = open_session(files[GRAPH])
 
@@ -64,6 +67,9 @@ class Int8Network:
 
     def to_files(self) -> Files:
         return dict(self._files)
+
+    def size(self, words: Words) -> int:
+        return sum(map(len, self.pieces.cut(words)))
 
     def batches(self, sentences: Sequence[Words]) -> list[tuple[list[int], dict[str, np.ndarray]]]:
         """The runs' sentence numbers and inputs, longest first."""

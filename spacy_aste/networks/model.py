@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 import safetensors.torch
 from spacy.vocab import Vocab
-from thinc.api import Model
+from thinc.api import Model, Optimizer
 
 from ..encoders.base import Encoder, Files
 from ..encoders.tok2vec import Tok2VecEncoder
@@ -39,7 +39,7 @@ class AsteModel:
         training: TrainerSettings,
         *,
         encoder: Model | None = None,
-        head: Any = None,
+        head: Any,
         folder: Path | None = None,
     ) -> None:
         """Describe a model by its `encoder` layer and `head` settings, or by a saved `folder`."""
@@ -88,11 +88,19 @@ class AsteModel:
             self._trainer = Trainer(self.in_torch(), self.training)
         return self._trainer
 
-    def initialize(self) -> None:
-        """Start from the pretrained encoder with a new head, or from the saved folder."""
-        if self._encoder is None:
-            self._network = self._trainer = None
+    def step(self, optimizer: Optimizer) -> None:
+        if self._trainer is not None:  # else nothing was learned, and int8 weights stay as they are
+            self._trainer.step(optimizer)
+
+    def initialize(self, weights: Path | None = None) -> None:
+        """Start from saved weights, or else from the pretrained encoder with a new head."""
+        if folder := weights or self.folder:
+            self.from_files(read_files(folder))
+            if self._head.implicit:
+                network = self.in_torch()
+                self.network = TorchNetwork(network.encoder, network.head.with_implicit())
             return
+        assert self._encoder is not None
         encoder: Encoder
         if "has_transformer" in self._encoder.attrs:
             encoder = TransformerEncoder.from_pretrained(self._encoder)

@@ -85,6 +85,10 @@ class _Int8Embedding(nn.Module):
         self.rows, self.scale = nn.Buffer(rows), nn.Buffer(scale)
         self.padding_idx = layer.padding_idx
 
+    @property
+    def weight(self) -> Tensor:
+        return self.rows.float() * self.scale.unsqueeze(-1)
+
     def forward(self, ids: Tensor) -> Tensor:
         return self.rows[ids].float() * self.scale[ids].unsqueeze(-1)
 

@@ -35,6 +35,9 @@ class TorchNetwork(nn.Module):
         with torch.autocast(self.device.type, torch.bfloat16, low and has_bfloat16(self.device)):
             yield
 
+    def size(self, words: Words) -> int:
+        return self.encoder.size(words)
+
     def inputs(self, batch: Sequence[Words]) -> tuple[torch.Tensor, torch.Tensor]:
         """What the head reads: word vectors and lengths."""
         lengths = torch.tensor([len(words) for words in batch], device=self.device)

@@ -15,10 +15,10 @@ from .torch_network import TorchNetwork
 
 @dataclass(frozen=True)
 class TrainerSettings:
-    encoder_rate: float = 0.2  # the encoder's learning rate, as a share of the head's
-    adversarial: float = 0.0  # size of the hostile shift of the embeddings (FGM); 0 is off
-    train_embeddings: bool = False  # a transformer's piece embeddings; worth it with much data
-    bfloat16: bool = True  # where the hardware has it
+    encoder_rate: float  # the encoder's learning rate, as a share of the head's
+    adversarial: float  # size of the hostile shift of the embeddings (FGM); 0 is off
+    train_embeddings: bool  # a transformer's piece embeddings; worth it with much data
+    bfloat16: bool  # where the hardware has it
 
 
 class Trainer:
@@ -48,6 +48,8 @@ class Trainer:
                     self._backward_shifted(encoder, batch, gold)
         finally:
             network.eval()
+            if isinstance(encoder, TransformerEncoder):
+                encoder.embedded = encoder.shift = None
         return loss
 
     def _backward(self, batch: Sequence[Words], gold: Sequence[Sequence[WordTriplet]]) -> float:
@@ -67,10 +69,7 @@ class Trainer:
         slope = encoder.embedded.grad
         norm = slope.norm(dim=(1, 2), keepdim=True).clamp(min=1e-12)
         encoder.shift = self.settings.adversarial * slope / norm
-        try:
-            self._backward(batch, gold)
-        finally:
-            encoder.shift = None
+        self._backward(batch, gold)
 
     def step(self, optimizer: Optimizer) -> None:
         """One fused AdamW step, with the rate, betas, decay and clipping that `optimizer` has."""
@@ -82,7 +81,7 @@ class Trainer:
         gradients = [p.grad for p in self.network.parameters() if p.grad is not None]
         if optimizer.grad_clip and gradients:
             # The fused step divides by `grad_scale`, which saves a pass over the gradients.
-            norm = torch.nn.utils.get_total_norm(gradients, foreach=True)
+            norm = torch.nn.utils.get_total_norm(gradients)
             self.adam.grad_scale = (norm / optimizer.grad_clip).clamp(min=1.0)  # type: ignore[attr-defined]
         self.adam.step()
         self.adam.zero_grad(set_to_none=False)  # new buffers would cost page faults

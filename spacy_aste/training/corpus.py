@@ -80,6 +80,8 @@ class CurriculumCorpus:
                 "The curriculum's bounds must rise, and its early stages must leave steps for "
                 f"the last. Got bounds = {list(bounds)} and stage_share = {stage_share}."
             )
+        if batch_size < 1:
+            raise InputError(f"The batch size is 1 or more, not {batch_size}.")
         self.path = path
         self.batch_size = batch_size
         self.stage_share = stage_share
@@ -93,18 +95,22 @@ class CurriculumCorpus:
         config = nlp.config.interpolate()
         curriculum = self.curriculum
         if curriculum.bounds:
-            _check(config)
+            _check(config, self.batch_size)
+        _refuse_other_learners(nlp, config["training"]["frozen_components"])
         curriculum.stage_steps = int(self.stage_share * config["training"]["max_steps"])
         self._items = self._items or read_items(self.path, nlp, Counter())
         while not (items := self._admitted()) or curriculum.is_due():
             curriculum.advance()
         loss_before, seen_before = _progress(nlp)
-        size = next((pipe.model.in_torch().encoder.size for pipe in _learners(nlp)), len)
+        size = next((pipe.model.network.size for pipe in _learners(nlp)), len)
         for batch in self._batches(items, size):
             yield from (item.example(nlp) for item in batch)
-            # Only a reader that feeds training sees the totals move; one that is sampled is quiet.
-            if _progress(nlp)[1] > seen_before:
-                self._announce(len(items))
+            if curriculum.bounds and _learners(nlp) and _progress(nlp)[1] == seen_before:
+                # Nothing learned from it: the caller is listing the data, so give it the rest.
+                given = set(map(id, batch))
+                yield from (item.example(nlp) for item in self._items if id(item) not in given)
+                return
+            self._announce(len(items))
             self._step += 1
             curriculum.steps += 1
             if curriculum.is_due():
@@ -147,7 +153,17 @@ def _progress(nlp: Language) -> tuple[float, int]:
     return sum(pipe.loss_total for pipe in pipes), sum(pipe.sentences_seen for pipe in pipes)
 
 
-def _check(config: dict) -> None:
+def _refuse_other_learners(nlp: Language, frozen: list[str]) -> None:
+    for name, pipe in nlp.pipeline:
+        is_learning = getattr(pipe, "is_trainable", False) and name not in frozen
+        if is_learning and not isinstance(pipe, TripletExtractor):
+            raise InputError(
+                f"The curriculum reader gives sentences with triplets only, so {name!r} would "
+                "learn nothing. Freeze it, or read the data with spacy.Corpus.v1."
+            )
+
+
+def _check(config: dict, batch_size: int) -> None:
     training = config["training"]
     is_planned = "spacy_aste.plan_steps" in str(config["initialize"]["after_init"])
     needs = {
@@ -155,8 +171,9 @@ def _check(config: dict) -> None:
         "max_steps above 0, or the spacy_aste.plan_steps.v1 callback": training["max_steps"] > 0
         or is_planned,
         "patience = 0, or training can stop in an early stage": not training["patience"],
-        'the batcher "spacy.batch_by_sequence.v1", which keeps the order': (
+        'the batcher "spacy.batch_by_sequence.v1", which keeps the order, of the same size': (
             training["batcher"]["@batchers"] == "spacy.batch_by_sequence.v1"
+            and training["batcher"]["size"] == batch_size
         ),
     }
     if unmet := [need for need, met in needs.items() if not met]:

@@ -75,9 +75,9 @@ def distill(
         sentences, dev = hold_out(sentences, seed=0)
         for doc in dev:
             write_stored(doc, [t for t in read_stored(doc) or () if t.score >= 0.5])
-    if not labelled:
-        return train(config, sentences, dev, output, start=start, gpu=gpu)
     student = train(config, sentences, dev, output, start=start, gpu=gpu)
+    if not labelled:
+        return student
     finetune = load_config("finetune", {"nlp.lang": nlp.lang})
     labelled = [*labelled, *typed_sentences(labelled, nlp, dev, empty_ratio=None)]
     return train(finetune, labelled, dev, output, start=student, gpu=gpu)

@@ -7,13 +7,15 @@ from spacy.language import Language
 from spacy.util import resolve_dot_names
 from tqdm import tqdm
 
-from ..components.aste import TripletExtractor
 from ..errors import InputError
+from ..loading import aste_pipe
 from .corpus import CurriculumCorpus, read_items
 
 
 def plan_steps(nlp: Language, *, epochs: float, min_steps: int, evaluations: int) -> None:
     """Say what can be learned, and set `max_steps` and `eval_frequency` if `max_steps` is 0."""
+    if min(min_steps, evaluations) < 1:
+        raise InputError("min_steps and evaluations are 1 or more.")
     config = nlp.config.interpolate()
     if config["paths"].get("train") is None:
         return
@@ -22,7 +24,7 @@ def plan_steps(nlp: Language, *, epochs: float, min_steps: int, evaluations: int
         raise InputError("spacy_aste.plan_steps.v1 needs the reader spacy_aste.Curriculum.v1.")
     unusable: Counter[str] = Counter()
     items = read_items(corpus.path, nlp, unusable)
-    pipe = next(pipe for _, pipe in nlp.components if isinstance(pipe, TripletExtractor))
+    pipe = aste_pipe(nlp)
     usable = sum(
         len(gold)
         for item in items
@@ -40,6 +42,9 @@ def plan_steps(nlp: Language, *, epochs: float, min_steps: int, evaluations: int
         between = math.ceil(max(min_steps, epochs * len(items) / corpus.batch_size) / evaluations)
         steps = between * evaluations
         training.update(max_steps=steps, eval_frequency=between)
+    else:  # the last step has to be scored, or what it learned is never saved
+        asked = min(steps, config["training"]["eval_frequency"])
+        training["eval_frequency"] = next(n for n in range(asked, steps + 1) if steps % n == 0)
     # A number, not a reference: `nlp.resume_training()` reads this block uninterpolated.
     rate = training["optimizer"].get("learn_rate")
     if isinstance(rate, dict) and rate.get("@schedules") == "spacy_aste.warmup_decay.v1":

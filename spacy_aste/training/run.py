@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import spacy
-from confection import ConfigValidationError
 from spacy.language import Language
 from spacy.tokens import Doc, DocBin
 from spacy.training.initialize import init_nlp
@@ -44,11 +43,14 @@ def train(
         print(f"Holding out {len(dev)} texts as the dev set")
     print(f"{count_shared(dev, docs)} of {len(dev)} dev texts are also in the training data")
     before = start and _scores(start, dev)
-    nlp = spacy.load(_run_loop(config, docs, dev, output, start, gpu))
-    if start and not isinstance(aste_pipe(start).model.network, TorchNetwork):
-        from ..networks.quantize import quantize
-
-        quantize(aste_pipe(nlp).model)
+    with tempfile.TemporaryDirectory() as scratch:
+        learner = _initialize(config.copy(), docs, dev, start, Path(scratch), gpu)
+        output.mkdir(parents=True, exist_ok=True)
+        # An interrupted run leaves this folder, with the best model so far.
+        checkpoints = Path(tempfile.mkdtemp(prefix="checkpoints-", dir=output))
+        spacy_train(learner, checkpoints, use_gpu=gpu, stdout=sys.stdout, stderr=sys.stderr)
+        del learner
+        nlp = _load_result(config, checkpoints / "model-best", start, Path(scratch))
     if not calibrate(nlp, dev):
         print("The dev set is too small to calibrate the scores on")
     scores = _scores(nlp, dev)
@@ -56,7 +58,7 @@ def train(
         print("The trained model finds none of the dev set's triplets.")
     if start and before:
         print(f"Dev F1: {100 * before['aste_f']:.1f} before, {100 * scores['aste_f']:.1f} after")
-        if scores["aste_f"] < before["aste_f"]:
+        if _merit(scores) < _merit(before):
             print("Training made the model worse, so the starting model is kept.")
             nlp, scores = start, before
     else:
@@ -65,7 +67,7 @@ def train(
     nlp.config["paths"].update(train=None, dev=None)
     with replacing(output / "model-best") as draft:
         nlp.to_disk(draft)
-    shutil.rmtree(output / "checkpoints")
+    shutil.rmtree(checkpoints)
     print(f"Saved {output / 'model-best'}")
     return nlp
 
@@ -74,34 +76,66 @@ def _scores(nlp: Language, dev: Sequence[Doc]) -> dict[str, Any]:
     return score_triplets(predict(nlp, dev))
 
 
-def _run_loop(
+def _merit(scores: dict[str, Any]) -> float:
+    return float(scores["aste_f"] + (scores["aste_implicit_f"] or 0))
+
+
+def _initialize(
     config: Config,
     docs: Sequence[Doc],
     dev: Sequence[Doc],
-    output: Path,
     start: Language | None,
+    scratch: Path,
     gpu: int,
-) -> Path:
-    """Run spaCy's training loop, and return the folder of its best checkpoint."""
-    config = config.copy()
-    with tempfile.TemporaryDirectory() as scratch:
-        for name, part in (("train", docs), ("dev", dev)):
-            config["paths"][name] = str(Path(scratch, f"{name}.spacy"))
-            DocBin(docs=part).to_disk(config["paths"][name])
-        if start:
-            # The starting model brings its weights and its shape; the config says how to train.
-            name = aste_pipe(start).name
-            asked = config.interpolate()["components"]["aste"].get("model", {})
-            keys = {field.name for field in dataclasses.fields(TrainerSettings)} & set(asked)
-            start.get_pipe_config(name)["model"].update({key: asked[key] for key in keys})
-            start.to_disk(Path(scratch, "start"))
-            config["components"]["aste"] = {"source": f"{scratch}/start", "component": name}
-        try:
-            nlp = init_nlp(config, use_gpu=gpu)
-        except ConfigValidationError as error:
-            raise InputError(f"The config cannot be used: {str(error).strip()}") from None
-        aste_pipe(nlp).model.in_torch().rough = True
-        checkpoints = output / "checkpoints"
-        checkpoints.mkdir(parents=True, exist_ok=True)
-        spacy_train(nlp, checkpoints, use_gpu=gpu, stdout=sys.stdout, stderr=sys.stderr)
-    return checkpoints / "model-best"
+) -> Language:
+    for name, part in (("train", docs), ("dev", dev)):
+        config["paths"][name] = str(scratch / f"{name}.spacy")
+        DocBin(docs=part).to_disk(config["paths"][name])
+    if start:
+        start.to_disk(scratch / "start")
+        _continue_from(config, start, scratch / "start")
+    try:
+        nlp = init_nlp(config, use_gpu=gpu)
+    except InputError:
+        raise
+    except ValueError as error:
+        raise InputError(f"The config cannot be used: {str(error).strip()}") from None
+    if start:
+        nlp.tokenizer.from_bytes(start.tokenizer.to_bytes())  # type: ignore[union-attr]
+    aste_pipe(nlp).model.in_torch().rough = True
+    return nlp
+
+
+def _continue_from(config: Config, start: Language, folder: Path) -> None:
+    """The starting model brings its tokenizer, shape and weights. The config says how to train."""
+    name, own = aste_pipe(start).name, start.config.interpolate()
+    asked, model = (
+        config.interpolate()["components"]["aste"]["model"],
+        own["components"][name]["model"],
+    )
+    keys = {field.name for field in dataclasses.fields(TrainerSettings)}
+    model.update({key: value for key, value in asked.items() if key in keys})
+    if (asked.get("head") or {}).get("implicit"):
+        is_bundled = aste_pipe(start).model.folder is not None
+        default = {} if is_bundled else {"@architectures": "spacy_aste.SpanHead.v1"}
+        model["head"] = {**(model.get("head") or default), "implicit": True}
+    config["components"]["aste"]["model"] = model
+    config["nlp"]["tokenizer"] = own["nlp"]["tokenizer"]
+    config["initialize"]["components"]["aste"] = {"weights": str(folder / name)}
+
+
+def _load_result(config: Config, best: Path, start: Language | None, scratch: Path) -> Language:
+    """The trained pipeline: the whole starting one, if any, with the new weights in its form."""
+    if not start:
+        return spacy.load(best)
+    asked, name = config["components"]["aste"], aste_pipe(start).name
+    changed = [key for key in ("threshold", "threads") if asked.get(key) is not None]
+    nlp = spacy.load(
+        scratch / "start", config={f"components.{name}.{k}": asked[k] for k in changed}
+    )
+    aste_pipe(nlp).from_disk(best / "aste")
+    if not isinstance(aste_pipe(start).model.network, TorchNetwork):
+        from ..networks.quantize import quantize
+
+        quantize(aste_pipe(nlp).model)
+    return nlp

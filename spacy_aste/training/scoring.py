@@ -34,6 +34,8 @@ def score_triplets(examples: Iterable[Example], **_: Any) -> dict[str, Any]:
         if not gold["triplet"]:
             quiet += 1
             alarms += bool(found["triplet"])
+    if not counts:
+        return dict.fromkeys(("aste_p", "aste_r", "aste_f", "aste_per_type"))
     triplet, implicit = counts["triplet"], counts["implicit"]
     return {
         "aste_p": triplet.precision,

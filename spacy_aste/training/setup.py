@@ -6,13 +6,13 @@ from pathlib import Path
 from typing import Any
 
 import spacy
-from confection import ConfigValidationError
+import torch
 from spacy.cli._util import parse_config_overrides
 from spacy.language import Language
 from thinc.api import Config
 
 from ..errors import InputError
-from ..loading import load_pipeline
+from ..loading import blank_pipeline, load_pipeline
 
 CONFIGS = Path(str(files("spacy_aste_configs")))
 
@@ -25,7 +25,7 @@ def load_config(name: str, overrides: Mapping[str, Any]) -> Config:
         raise InputError(f"There is no config {name!r}. Give a path, or one of: {names}.")
     try:
         return spacy.util.load_config(path, overrides=dict(overrides))
-    except ConfigValidationError as error:
+    except ValueError as error:
         raise InputError(f"The config {name} cannot be used: {str(error).strip()}") from None
 
 
@@ -56,11 +56,14 @@ def prepare(
         overrides["components.aste.model.encoder.name"] = encoder
     if lang := start.lang if start else lang:
         overrides["nlp.lang"] = lang
+        overrides.setdefault("nlp.tokenizer", blank_pipeline(lang).config["nlp"]["tokenizer"])
     return load_config(name or "finetune", overrides), start
 
 
 def choose_device() -> int:
     """Use a GPU if one is usable, and say which it is. The result is spaCy's GPU id."""
-    on_gpu = spacy.prefer_gpu()  # type: ignore[attr-defined]
+    on_gpu = torch.cuda.is_available() and spacy.prefer_gpu()  # type: ignore[attr-defined]
+    if torch.cuda.is_available() and not on_gpu:
+        print("There is a GPU, but spaCy needs CuPy to use it")
     print("Using the GPU" if on_gpu else "Using the CPU: no usable GPU was found")
     return 0 if on_gpu else -1
