@@ -20,6 +20,7 @@ from ..encoders.pieces import Pieces
 from ..encoders.transformer import TransformerEncoder
 from ..hardware import usable_threads
 from ..heads.base import Decoded, Head
+from .int8_layers import float_weights
 from .torch_network import TorchNetwork
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the library loads
@@ -109,15 +110,10 @@ class Int8Network:
         for node in graph.node:  # the exporter stores equal tensors once
             if node.op_type == "Identity" and node.input[0] in stored:
                 stored[node.output[0]] = stored[node.input[0]]
-        weights: dict[str, dict[str, torch.Tensor]] = {"transformer": {}, "head": {}}
-        for name, value in stored.items():
-            layer, _, leaf = name.rpartition(".")
-            if leaf in ("rows", "columns"):
-                rows = value if leaf == "rows" else value.T
-                name, value = f"{layer}.weight", rows * stored[f"{layer}.scale"][:, None]
+        weights: dict[str, dict[str, torch.Tensor]] = {}
+        for name, value in float_weights(stored).items():
             part, _, key = name.partition(".")
-            if leaf != "scale" and part in weights:
-                weights[part][key] = value
+            weights.setdefault(part, {})[key] = value
         head = type(self.head)(self.width, self.head.settings)
         head.load_state_dict(weights["head"])
         return TorchNetwork(

@@ -1,7 +1,4 @@
-"""A torch network to one ONNX graph with int8 weights.
-
-Activations get a scale for each row, so that a sentence's result does not depend on its batch.
-"""
+"""A torch network to one ONNX graph with int8 weights."""
 
 import copy
 import io
@@ -14,11 +11,15 @@ from torch import Tensor, nn
 from ..encoders.transformer import TransformerEncoder, pool_pieces
 from ..errors import InputError
 from ..heads.base import Head
+from .int8_layers import Int8Embedding, Int8Linear
 from .int8_network import GRAPH, INPUTS, Int8Network
 from .model import AsteModel
 
-# Without VNNI, x86 adds pairs of byte products in 16 bits. Weights up to 63 cannot overflow that.
-_WEIGHT_LIMIT = 63
+# A transformer's outsized channels are the same on any text, so one passage shows them.
+_SAMPLE = (
+    "We ordered two of these in March , and the second one arrived late . The fabric feels great "
+    ", but the zipper is n't very sturdy ! Friendly staff , slow service and a tiny $ 30 pizza ."
+)
 _SMALLEST_INT8_LAYER = 4096  # weights; smaller layers stay in float32
 
 
@@ -32,13 +33,14 @@ def quantize(model: AsteModel) -> None:
         raise InputError("Only a transformer encoder can be quantised, and this is a tok2vec.")
     whole = copy.deepcopy(_Whole(encoder.transformer, network.head)).cpu().eval()
     whole.transformer.set_attn_implementation("eager")
-    _swap_layers(whole)
-    sample = encoder.pieces.arrays([encoder.pieces.cut(["the", "food", "was", "good"] * 3)] * 2)
+    arrays = encoder.pieces.arrays([encoder.pieces.cut(_SAMPLE.split())] * 2)
+    sample = tuple(map(torch.from_numpy, arrays))
+    _swap_layers(whole, sample, network.width)
     graph = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
             whole,
-            tuple(map(torch.from_numpy, sample)),
+            sample,
             graph,  # type: ignore[arg-type]
             input_names=list(INPUTS),
             dynamic_axes={
@@ -66,60 +68,20 @@ class _Whole(nn.Module):
         return self.head(pool_pieces(self.transformer(ids)[0], owners, lengths), lengths)
 
 
-def _swap_layers(network: nn.Module) -> None:
+@torch.no_grad()
+def _swap_layers(network: nn.Module, sample: tuple[Tensor, ...], width: int) -> None:
+    seen: dict[nn.Module, Tensor] = {}
+    hooks = [
+        layer.register_forward_pre_hook(lambda own, x: seen.update({own: x[0].flatten(0, -2)}))
+        for layer in network.modules()
+        if type(layer) is nn.Linear and layer.in_features == width
+    ]
+    network(*sample)
+    for hook in hooks:
+        hook.remove()
     for parent in list(network.modules()):
         for name, child in parent.named_children():
-            if type(child) in _SWAPS and child.weight.numel() >= _SMALLEST_INT8_LAYER:  # type: ignore[operator]
-                setattr(parent, name, _SWAPS[type(child)](child))
-
-
-def _round_rows(weight: Tensor, limit: int) -> tuple[Tensor, Tensor]:
-    scale = weight.detach().abs().amax(1).clamp(min=1e-12) / limit
-    return (weight.detach() / scale[:, None]).round().to(torch.int8), scale
-
-
-class _Int8Embedding(nn.Module):
-    def __init__(self, layer: nn.Embedding) -> None:
-        super().__init__()
-        rows, scale = _round_rows(layer.weight, 127)
-        self.rows, self.scale = nn.Buffer(rows), nn.Buffer(scale)
-        self.padding_idx = layer.padding_idx
-
-    @property
-    def weight(self) -> Tensor:
-        return self.rows.float() * self.scale.unsqueeze(-1)
-
-    def forward(self, ids: Tensor) -> Tensor:
-        return self.rows[ids].float() * self.scale[ids].unsqueeze(-1)
-
-
-class _Int8Linear(nn.Module):
-    def __init__(self, layer: nn.Linear) -> None:
-        super().__init__()
-        rows, scale = _round_rows(layer.weight, _WEIGHT_LIMIT)
-        self.columns, self.scale = nn.Buffer(rows.T.contiguous()), nn.Buffer(scale)
-        self.bias = layer.bias
-
-    def forward(self, x: Tensor) -> Tensor:
-        step = (x.abs().amax(-1, keepdim=True) + 1e-12) / 127
-        product = _ByteProduct.apply(x / step, self.columns, self.scale) * step
-        return product if self.bias is None else product + self.bias
-
-
-class _ByteProduct(torch.autograd.Function):
-    """Round to bytes and multiply by int8 weights."""
-
-    @staticmethod
-    def forward(ctx: Any, x: Tensor, columns: Tensor, scale: Tensor) -> Tensor:
-        return x.round() @ columns.float() * scale
-
-    @staticmethod
-    def symbolic(g: Any, x: Any, columns: Any, scale: Any) -> Any:
-        one = g.op("Constant", value_t=torch.tensor(1.0))
-        middle = g.op("Constant", value_t=torch.tensor(128, dtype=torch.uint8))
-        rounded = g.op("QuantizeLinear", x, one, middle)
-        product = g.op("com.microsoft::MatMulIntegerToFloat", rounded, columns, one, scale, middle)
-        return product.setType(x.type().with_sizes([None] * x.type().dim()))
-
-
-_SWAPS: dict[type, Any] = {nn.Linear: _Int8Linear, nn.Embedding: _Int8Embedding}
+            if type(child) is nn.Linear and child.weight.numel() >= _SMALLEST_INT8_LAYER:
+                setattr(parent, name, Int8Linear(child, seen.get(child)))
+            elif type(child) is nn.Embedding and child.weight.numel() >= _SMALLEST_INT8_LAYER:
+                setattr(parent, name, Int8Embedding(child))
