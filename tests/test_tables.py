@@ -50,6 +50,8 @@ def texts(reviews):
         CSV.rstrip(),
         CSV.replace("id,text", "ID , Review Text"),
         CSV.replace("\n008", "\n\n  \n,,\n008") + ",,\n\n",
+        CSV.replace("\n008", '\n\ufeff"id",text,stars\n008'),
+        CSV.replace('pump",', 'pump" ,'),
         "Reviews\n\n" + CSV,
         "Reviews,,\n" + CSV,
         "Title:,Kettles\nExported:,2024-01-05\nBy:,Ana\n" + CSV,
@@ -75,6 +77,9 @@ def test_a_table_reads_the_same_however_it_is_saved(read, content, name):
         json.dumps(RECORDS, indent=2),
         json.dumps(RECORDS, indent=0),
         json.dumps({"count": 2, "reviews": RECORDS}, indent=2),
+        json.dumps({"ok": True, "data": {"product": {"reviews": RECORDS}}}, indent=2),
+        "".join(json.dumps(record, indent=2) + "\n" for record in RECORDS),
+        JSONL.replace("{", "\ufeff{"),
     ],
 )
 @pytest.mark.parametrize("name", ["in.json", "in.jsonl", "in"])
@@ -88,7 +93,24 @@ def test_json_columns_as_pandas_saves_them(read, as_column):
     assert read(json.dumps(columns), "in.json") == EXPECTED
 
 
-@pytest.mark.parametrize("content", [CSV, JSONL])
+@pytest.mark.parametrize(
+    "top",
+    [
+        {"columns": [*RECORDS[0]], "index": [0, 1], "data": [[*r.values()] for r in RECORDS]},
+        dict(enumerate(RECORDS)),
+        {r.id: {"text": r.text, **r.fields} for r in EXPECTED},
+    ],
+)
+def test_json_split_or_keyed_by_row(read, top):
+    assert read(json.dumps(top), "in.json") == EXPECTED
+
+
+def test_a_lone_record_is_not_taken_for_a_wrapper(read):
+    record = {"reviewText": "Weak pump", "images": [{"caption": "My new kettle"}]}
+    assert texts(read(json.dumps(record), "in.json")) == ["Weak pump"]
+
+
+@pytest.mark.parametrize("content", [CSV, JSONL, json.dumps({"reviews": RECORDS}) + "\n"])
 def test_standard_input(monkeypatch, content):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(content.encode())))
     assert list(read_reviews("-")) == EXPECTED
@@ -126,12 +148,38 @@ def test_a_cell_keeps_its_comma_line_break_and_quotes(read):
         ',text\n0,"Nice lid, weak pump"\n',
         "Note;Avis\n3;Nice lid, weak pump\n",
         'Kind,What did you think?\nreview,"Nice lid, weak pump"\n',
+        ',Kind,Avis\n0,comment,"Nice lid, weak pump"\n',
+        'Rating,What should we change next time?\nlow,"Nice lid, weak pump"\n',
         '3,"Nice lid, weak pump"\n',
         '"Nice lid, weak pump"\n',
     ],
 )
 def test_the_text_column_is_found(read, content):
     assert texts(read(content)) == ["Nice lid, weak pump"]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "1,praise,The lid is nice\n2,feedback,The pump is weak\n3,praise,The mug is big\n",
+        "good,The lid is nice\nbad,The pump is weak\ngood,The mug is big\n",
+    ],
+)
+def test_a_table_without_a_header_loses_no_row(read, content):
+    assert texts(read(content)) == ["The lid is nice", "The pump is weak", "The mug is big"]
+
+
+@pytest.mark.parametrize(
+    ("content", "notice"),
+    [
+        (CSV, ""),
+        ("Kettles\n\n" + CSV, "the header is 'id', 'text', 'stars'. Rows skipped above it: 1.\n"),
+        ("Superb\nWeak pump\n", "the header is 'Superb'. If that is data, add a header.\n"),
+    ],
+)
+def test_rows_that_get_no_record_are_pointed_out(read, capsys, content, notice):
+    read(content)
+    assert capsys.readouterr().err.split("in.csv: ")[-1] == notice
 
 
 def test_an_unclear_text_column_is_refused_by_the_call_itself(tmp_path):
@@ -174,6 +222,16 @@ def test_a_stray_quote_or_separator_spoils_one_row(read):
     assert reviews[0].error == "line 2: a quote is opened and never closed"
     assert reviews[3].fields == {"column 3": " small"}
     assert texts(read('id\ttext\n1\t"Nice lid\n2\tFine\n', "in.tsv")) == ['"Nice lid', "Fine"]
+    assert texts(read('id,text\n1,"Top" mug 5\\" wide\n')) == ['"Top" mug 5\\" wide']
+
+
+@pytest.mark.parametrize("quote", ['""', '\\"', '"'])
+def test_quotes_inside_a_quoted_cell_however_they_are_escaped(read, quote):
+    content = f'"id","text","stars"\n"7","A {quote}top{quote} mug, really","5"\n"8","C:\\","1"\n'
+    assert read(content) == [
+        Review("7", 'A "top" mug, really', {"stars": "5"}),
+        Review("8", "C:\\", {"stars": "1"}),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -191,11 +249,17 @@ def test_broken_json_is_refused(read, content, cause):
         read(content, "in.json")
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-16-le"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16-le"])
 def test_another_encoding_needs_its_option(read, encoding):
     with pytest.raises(InputError, match="in.csv.*--encoding"):
         read(CSV.encode(encoding))
     assert read(CSV.encode(encoding), encoding=encoding) == EXPECTED
+
+
+@pytest.mark.parametrize("saved", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"])
+@pytest.mark.parametrize("named", ["utf-8-sig", "cp1252"])
+def test_a_byte_order_mark_names_the_encoding(read, saved, named):
+    assert read(f"\ufeff{CSV}".encode(saved), encoding=named) == EXPECTED
 
 
 def test_what_cannot_be_opened_is_refused(read, tmp_path):
@@ -205,6 +269,8 @@ def test_what_cannot_be_opened_is_refused(read, tmp_path):
         read_reviews(tmp_path / "absent.csv")
     with pytest.raises(InputError, match="cannot be read as a workbook"):
         read(CSV, "in.xlsx")
+    with pytest.raises(InputError, match="in.csv is a workbook or a zip"):
+        read(b"PK\3\4\x14\0\x08\0\xff")
 
 
 def test_long_cells_are_read_up_to_a_limit(read, monkeypatch):
@@ -240,6 +306,27 @@ def test_excel_with_notes_a_title_and_two_sheets(tmp_path):
         Review(8, "42", {"date": ""}),
         Review(9, "Weak pump", {"date": ""}),
     ]
+
+
+def test_sheets_whose_columns_differ_are_read_or_named(tmp_path, capsys):
+    sheets = {
+        "Kettles": [["id", "Review", "stars"], [1, "Nice lid", 5], [2, "Weak pump", 1]],
+        "Mugs": [["Stars", "review", "ID"], [2, "Tiny mug", 3]],
+        "Pans": [["id", "Review", "stars", "shop"], [4, "Flat pan", 3, "web"]],
+        "Products": [["id", "description"], [1, "A steel kettle"]],
+        "Empty": [],
+    }
+    with xlsxwriter.Workbook(tmp_path / "in.xlsx") as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 0, row)
+    assert list(read_reviews(tmp_path / "in.xlsx"))[1:] == [
+        Review(2, "Weak pump", {"stars": 1}),
+        Review(3, "Tiny mug", {"stars": 2}),
+        Review(4, "Flat pan", {"stars": 3, "shop": "web"}),
+    ]
+    assert capsys.readouterr().err.endswith("sheet 'Products': skipped, as its columns differ.\n")
 
 
 @quick

@@ -1,6 +1,7 @@
 """Which row names the columns, and which column holds the text."""
 
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from statistics import median_high
 from typing import Any, NamedTuple
@@ -14,8 +15,9 @@ _REVIEW = {
     *("text", "review", "reviews", "sentence", "sentences", "fulltext"),
     *("reviewtext", "reviewstext", "reviewbody", "reviewcontent"),
 }
-_PROSE = _REVIEW | {
-    *("body", "content", "comment", "comments", "feedback", "message", "description"),
+BODIES = _REVIEW | {"body", "content", "comment", "comments", "feedback"}
+_PROSE = BODIES | {
+    *("message", "description"),
     *("title", "summary", "headline", "subject", "pros", "cons", "response", "answer"),
 }
 _TITLES = {"reviews", "comments", "feedback", "title", "summary", "description", "subject"}
@@ -32,6 +34,17 @@ class Header(NamedTuple):
     names: list[str]
     start: int
     known: bool
+    notice: str = ""  # if a row that could be data is taken for a title or for the header
+
+    def announce(self, where: str) -> None:
+        if self.notice:
+            print(f"{where}: {self.notice}", file=sys.stderr)
+
+    def is_data(self, values: Sequence[Any]) -> bool:
+        """Whether the row is neither empty nor the header again, as in files that were joined."""
+        if len(values) > 1 and values[0] in self.names and _distinct(values) == self.names:
+            return False
+        return bool(reach(values))
 
     def cells(self, values: Sequence[Any]) -> dict[str, Any]:
         """A row's values by name. A column without a name appears only where it has a value."""
@@ -78,6 +91,13 @@ def find_header(rows: Sequence[Sequence[Any]], text_column: str | None) -> Heade
         keys = {name_key(cell) for cell in rows[i] if len(str(cell)) < 500}
         return bool(keys & (wanted if reaches[i] >= width else wanted - _TITLES))
 
+    def header_at(i: int, known: bool) -> Header:
+        names, above = _distinct(rows[i]), filled.index(i)
+        doubts = [f"Rows skipped above it: {above}."] if above else []
+        doubts += [] if known else ["If that is data, add a header."]
+        notice = " ".join([f"the header is {_listed(names)}.", *doubts]) if doubts else ""
+        return Header(names, i + 1, known, notice)
+
     wide = [i for i in filled if reaches[i] >= width]
     first = next((i for i in wide[:-1] if reaches[i + 1]), wide[0])
     known = [i for i in filled[:_HEADER_WITHIN] if is_known(i)]
@@ -85,13 +105,25 @@ def find_header(rows: Sequence[Sequence[Any]], text_column: str | None) -> Heade
         best = max(
             known, key=lambda i: (_are_names(rows[i]), min(reaches[i], width), _is_full(rows[i]))
         )
-        # Below a full row of names, a cell that says "review" is a value.
-        named_above = first < best and _are_names(rows[first]) and _is_full(rows[first])
-        if not (named_above and reaches[first] >= reaches[best]):
-            return Header(_distinct(rows[best]), best + 1, True)
-    if _are_names(rows[first]):
-        return Header(_distinct(rows[first]), first + 1, False)
+        # In a table's body, "review" is a value: below a full row of names, or beside other values.
+        in_body = first < best and reaches[first] >= reaches[best]
+        named_above = _are_names(rows[first]) and _is_full(rows[first])
+        if not (in_body and (named_above or not _are_names(rows[best]))):
+            return header_at(best, True)
+    body = rows[first + 2 :]  # a survey's export has a second row of names
+    if _are_names(rows[first]) and not _recurs(rows[first], body):
+        return header_at(first, False)
     return Header([f"column {i + 1}" for i in range(max(map(len, rows)))], filled[0], False)
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(repr(name[:60]) for name in names[:40]) or "none"
+
+
+def _recurs(row: Sequence[Any], below: Sequence[Sequence[Any]]) -> bool:
+    """Whether a cell comes again in its column, as a value does and a name does not."""
+    pairs = (pair for other in below if other != row for pair in zip(row, other, strict=False))
+    return any(cell == other and _has_letters(cell) for cell, other in pairs)
 
 
 def _is_full(row: Sequence[Any]) -> bool:
@@ -129,7 +161,7 @@ def _is_prose(value: object) -> bool:
 def choose_text_column(sample: Sequence[dict[str, Any]], wanted: str | None, where: str) -> str:
     """The `wanted` column, or the only one that can be the text, by its name or else its values."""
     names = list(dict.fromkeys(name for cells in sample for name in cells))
-    listed = ", ".join(repr(name[:60]) for name in names[:40]) or "none"
+    listed = _listed(names)
     if wanted is not None:
         if (name := wanted if wanted in names else find_column(names, wanted)) is None:
             raise InputError(
@@ -141,7 +173,8 @@ def choose_text_column(sample: Sequence[dict[str, Any]], wanted: str | None, whe
     values = {name: [v for c in sample if (v := c.get(name)) not in (None, "")] for name in names}
     keys = {name: name_key(name) for name in names}
     worded = [name for name in names if any(map(_has_letters, values[name]))]
-    free = [name for name in worded if not _METADATA.search(keys[name])]
+    # A survey's question can end in "time" or "name" too.
+    free = [n for n in worded if len(n.split()) > 4 or not _METADATA.search(keys[n])]
     prose = {n for n in free if 3 * sum(map(_is_prose, values[n])) >= len(values[n])}
     for choices in (
         [name for name in names if keys[name] == "text"],

@@ -1,6 +1,7 @@
 """CSV and TSV, whatever the separator."""
 
 import csv
+import re
 from collections import deque
 from collections.abc import Iterator
 from itertools import islice
@@ -48,9 +49,10 @@ def find_layout(source: Source, text_column: str | None) -> Layout:
 
 def read(source: Source, layout: Layout) -> Iterator[Row]:
     header, width = layout.header, len(layout.header.names)
+    header.announce(source.name)
     for number, values, error in islice(_split(source, layout), header.start, None):
-        if count := reach(values):
-            if count > width:
+        if header.is_data(values):
+            if (count := reach(values)) > width:
                 error = error or (
                     f"it has {count} cells and the header has {width}; "
                     f"a text that holds {layout.separator!r} needs quotes around it"
@@ -63,7 +65,7 @@ def _split(source: Source, layout: Layout) -> Iterator[tuple[int, list[str], str
     fresh = source.lines()
     taken: list[tuple[int, str]] = []
     again: deque[tuple[int, str]] = deque()
-    reread = 0
+    reread, requoted = 0, (0, "")  # the last line that was requoted, as it was
 
     def feed() -> Iterator[str]:
         while line := (again.popleft() if again else next(fresh, None)):
@@ -79,13 +81,30 @@ def _split(source: Source, layout: Layout) -> Iterator[tuple[int, list[str], str
                 taken.clear()
             return
         except csv.Error:
-            (number, line), *rest = taken
+            (number, line), *rest = lines = taken.copy()
         taken.clear()
+        at, escaped = lines.pop()
+        if '\\"' in escaped and at != requoted[0]:  # Spark and MySQL escape a quote so
+            requoted = at, escaped
+            again.extendleft([(at, _requote(escaped)), *reversed(lines)])
+            continue
         again.extendleft(reversed(rest))
         reread += len(rest)
         if reread > _MAX_REREAD:
             raise InputError(f"{source.name}, line {number}: too many quotes are never closed.")
+        line = requoted[1] if number == requoted[0] else line
         # Tab-separated files seldom quote their cells, so a quote there is part of the text.
         literal = layout.separator == "\t" or line.count('"') % 2 == 0
-        values = line.rstrip("\r\n").split(layout.separator)
+        values = _loosely(line.rstrip("\r\n"), layout.separator)
         yield number, values, None if literal else "a quote is opened and never closed"
+
+
+def _requote(line: str) -> str:
+    return re.sub(r'\\(["\\])', lambda match: match[1].replace('"', '""'), line)
+
+
+def _loosely(line: str, separator: str) -> list[str]:
+    """The cells of a line whose inner quotes are not doubled."""
+    edge = f"[{separator}]"
+    cells = re.findall(rf'(?: *"(.*?)" *|(.*?)){edge}', line + separator)
+    return [quoted.replace('""', '"') or bare for quoted, bare in cells]

@@ -7,11 +7,12 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..errors import InputError
-from .columns import find_column
+from .columns import BODIES, name_key
 from .source import MAX_CHARS, Row, Source
 
 MAX_DEPTH = 100
 _TOO_DEEP = f"it is nested over {MAX_DEPTH} levels deep"
+_LINES = (".jsonl", ".ndjson")
 _MARK = re.compile(r"\S")
 _RECORD_LINES = re.compile(r'\}[ \t]*[\r\n]+[ \t]*\{"|\A\{.*\}[ \t]*[\r\n]')
 _OPENING = re.compile(r'\s*(\[\s*)?\{\s*["}]|\s*\[\s*("|\]\s*$)')
@@ -23,7 +24,7 @@ _DECODER = json.JSONDecoder(
 
 
 def is_json(source: Source) -> bool:
-    if source.suffix in (".json", ".jsonl", ".ndjson"):
+    if source.suffix in (".json", *_LINES):
         return True
     return source.suffix not in (".csv", ".tsv") and bool(_OPENING.match("".join(source.peek(5))))
 
@@ -34,9 +35,11 @@ def read(source: Source) -> Iterator[Row]:
     if head.startswith("["):
         return _array(source)
     indented = head.startswith(("{\n", "{\r"))
-    if indented or (head and source.suffix == ".json" and not _RECORD_LINES.search(head)):
-        return _document(source)
-    return _lines(source)
+    if source.suffix == ".json":
+        whole = not _RECORD_LINES.search(head)
+    else:  # one line in a pipe, as an API answers
+        whole = source.suffix not in _LINES and "\n" not in head and "\r" not in head
+    return _document(source) if indented or (head and whole) else _lines(source)
 
 
 def _lines(source: Source) -> Iterator[Row]:
@@ -99,32 +102,54 @@ def _array(source: Source) -> Iterator[Row]:
 
 
 def _document(source: Source) -> Iterator[Row]:
-    """One object: a record, a wrapper around the list of records, or columns as pandas saves."""
-    text = "".join(source.pieces)
-    try:
-        top = _DECODER.decode(text)
-    except (ValueError, RecursionError) as error:
-        line = getattr(error, "lineno", 1)
-        raise InputError(f"{source.name}, line {line}: {_explain(error)}.") from None
-    for number, record in enumerate(_records(top, source.name), 1):
-        yield _row(f"record {number}", record)
+    """One object, or several in a row as jq writes them."""
+    text, at, number = "".join(source.pieces), 0, 0
+    while mark := _MARK.search(text, at):
+        try:
+            top, at = _DECODER.raw_decode(text, mark.start())
+        except (ValueError, RecursionError) as error:
+            line = getattr(error, "lineno", 1)
+            raise InputError(f"{source.name}, line {line}: {_explain(error)}.") from None
+        for record in _records(top, source.name):
+            number += 1
+            yield _row(f"record {number}", record)
+
+
+def _is_record(value: Any) -> bool:
+    return isinstance(value, dict) and any(
+        key in ("annotations", "triplets") or (isinstance(held, str) and name_key(key) in BODIES)
+        for key, held in value.items()
+    )
+
+
+def _tables(top: dict[str, Any], depth: int = 5) -> dict[str, list[Any]]:
+    """The lists of objects that lie nearest the top, by their keys."""
+    own = {k: v for k, v in top.items() if isinstance(v, list) and v and isinstance(v[0], dict)}
+    inner = ((key, held) for key, held in top.items() if depth and isinstance(held, dict))
+    return own or {f"{a}.{b}": v for a, held in inner for b, v in _tables(held, depth - 1).items()}
 
 
 def _records(top: Any, name: str) -> Iterable[Any]:
-    if not isinstance(top, dict) or any(key in top for key in ("annotations", "triplets")):
+    """The records of a lone record, of a wrapper around their list, or of a table from pandas."""
+    if not isinstance(top, dict) or _is_record(top):
         return [top]
-    if isinstance(top.get(find_column(top, "text")), str):
-        return [top]
+    match top:
+        case {"columns": [*names], "data": [*rows]} if all(
+            isinstance(row, list) and len(row) == len(names) for row in rows
+        ):
+            return (dict(zip(map(str, names), row, strict=True)) for row in rows)
     columns = list(top.values())
+    if all(type(c) is dict for c in columns) and 2 * sum(map(_is_record, columns)) > len(top):
+        return (row if "id" in map(name_key, row) else {"id": k, **row} for k, row in top.items())
     if all(isinstance(c, dict) and all(map(str.isdigit, c)) for c in columns) and columns:
         return ({key: top[key].get(row) for key in top} for row in columns[0])
-    lists = {key: value for key, value in top.items() if isinstance(value, list) and value}
-    tables = [key for key, value in lists.items() if isinstance(value[0], dict)]
+    tables = _tables(top)
     if len(tables) > 1:
-        raise InputError(f"{name} holds several lists of records: {tables}. Save one on its own.")
+        keys = list(tables)[:10]
+        raise InputError(f"{name} holds several lists of records: {keys}. Save one on its own.")
     if tables:
-        return top[tables[0]]
-    if len(lists) == len(top) and len({len(column) for column in columns}) == 1:
+        return tables.popitem()[1]
+    if all(isinstance(c, list) and c for c in columns) and len(set(map(len, columns))) == 1:
         return (dict(zip(top, row, strict=True)) for row in zip(*columns, strict=True))
     return [top]
 

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator
-from io import TextIOWrapper
+from io import BufferedReader, TextIOWrapper
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any, NamedTuple
@@ -12,6 +12,7 @@ from ..errors import InputError
 STDIN = "-"
 MAX_CHARS = 10_000_000  # in one line, cell or JSON record
 _PIECE = 65_536
+_MARKED = ("utf-8", "utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be")  # 32-le starts like 16-le
 
 
 class Row(NamedTuple):
@@ -28,23 +29,31 @@ class Source:
     def __init__(self, name: str, encoding: str, binary: IO[bytes] | None = None) -> None:
         self.name = "standard input" if name == STDIN else name
         self.suffix = Path(name).suffix.lower()
-        self.pieces = self._decode(name, encoding, binary)
+        self.pieces = self._decode(binary or _open(name), encoding)
         if "".join(self.peek(1))[:8].count("\0") > 1:
             raise InputError(f"{self.name} is not {encoding} text. Try --encoding utf-16-le.")
 
-    def _decode(self, name: str, encoding: str, binary: IO[bytes] | None) -> Iterator[str]:
+    def _decode(self, binary: Any, encoding: str) -> Iterator[str]:
         try:
-            with TextIOWrapper(binary or _open(name), encoding, newline="") as file:
-                if first := file.readline(_PIECE).removeprefix("\ufeff"):
-                    yield first
-                yield from iter(lambda: file.readline(_PIECE), "")
+            with binary if hasattr(binary, "peek") else BufferedReader(binary) as buffer:
+                start = buffer.peek(4)
+                if start.startswith(b"PK\3\4"):
+                    raise InputError(
+                        f"{self.name} is a workbook or a zip. Give it as a file named like one."
+                    )
+                marked = (name for name in _MARKED if start.startswith("\ufeff".encode(name)))
+                encoding = next(marked, encoding)
+                file = TextIOWrapper(buffer, encoding, newline="")
+                while piece := file.readline(_PIECE):
+                    if piece := piece.removeprefix("\ufeff"):  # joined files have several
+                        yield piece
         except LookupError:
             raise InputError(f"--encoding {encoding} is not a text encoding.") from None
         except UnicodeError as error:
             seen = getattr(error, "object", b"")[max(getattr(error, "start", 0) - 20, 0) :][:40]
             raise InputError(
                 f"{self.name} is not {encoding.removesuffix('-sig')} text, near {seen!r}. Name its "
-                "encoding, as in --encoding cp1252 (Excel on Windows) or --encoding utf-16."
+                "encoding, as in --encoding cp1252 (Excel on Windows)."
             ) from None
 
     def peek(self, count: int) -> list[str]:

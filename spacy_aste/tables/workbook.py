@@ -1,5 +1,6 @@
 """Excel and OpenDocument workbooks."""
 
+import sys
 import zipfile
 from collections.abc import Iterator
 from datetime import date, time, timedelta
@@ -10,7 +11,7 @@ from typing import Any
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from ..errors import InputError
-from .columns import SAMPLE, find_header, reach
+from .columns import SAMPLE, find_header, name_key
 from .source import Row
 
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -24,7 +25,7 @@ def refuse_huge_zip(path: Path) -> None:
 
 
 def read(path: Path, text_column: str | None) -> Iterator[Row]:
-    """The rows of the sheet that looks most like reviews, and of any with the same columns."""
+    """The rows of the sheet that looks most like reviews, and of any with its columns."""
     try:
         if zipfile.is_zipfile(path):
             refuse_huge_zip(path)
@@ -40,8 +41,12 @@ def read(path: Path, text_column: str | None) -> Iterator[Row]:
     if sheets:
         best = max(sheets, key=lambda sheet: (sheet.header.known, sheet.size))
         for sheet in sheets:
-            if sheet.header.names == best.header.names:
+            where = f"{path}, sheet {sheet.name!r}"
+            if sheet.adopt(best.header.names):
+                sheet.header.announce(where)
                 yield from sheet.rows()
+            elif sheet.size:
+                print(f"{where}: skipped, as its columns differ.", file=sys.stderr)
 
 
 class _Sheet:
@@ -55,10 +60,21 @@ class _Sheet:
         self.header = find_header(head, text_column)
         self._data = islice(enumerate(chain(head, values), top + 1), self.header.start, None)
 
+    def adopt(self, names: list[str]) -> bool:
+        """Whether it has these columns, in any order and spelling. Its rows then use theirs."""
+        own = self.header.names
+        spelt = {name_key(name): name for name in names if name}
+        if not spelt.keys() <= set(map(name_key, own)):
+            return False
+        free = {key: name for key, name in spelt.items() if key and name not in own}
+        self._names = [name if name in names else free.pop(name_key(name), name) for name in own]
+        return True
+
     def rows(self) -> Iterator[Row]:
+        renamed = self.header._replace(names=self._names)
         for number, values in self._data:
-            if reach(values):
-                yield Row(f"sheet {self.name!r}, row {number}", self.header.cells(values))
+            if self.header.is_data(values):
+                yield Row(f"sheet {self.name!r}, row {number}", renamed.cells(values))
 
 
 def _plain(cell: Any) -> Any:
