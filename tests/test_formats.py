@@ -159,8 +159,15 @@ def test_oats(read):
     assert read.notes["texts with only the polarity conflict, skipped"] == 1
 
 
-def test_a_long_unlabelled_end_is_pointed_out(read):
-    read("Weak pump####[['pump', 'x', 'negative', 'Weak']]\n" + "Nice####[]\n" * 120, "in.txt")
+@pytest.mark.parametrize(
+    ("labelled", "bare"),
+    [
+        ("Weak pump####[['pump', 'x', 'negative', 'Weak']]\n", "Nice {}####[]\n"),
+        ("text,aspect,opinion,polarity\nWeak pump,pump,Weak,NEG\n", "Nice {},,,\n"),
+    ],
+)
+def test_a_long_unlabelled_end_is_pointed_out(read, labelled, bare):
+    read(labelled + "".join(map(bare.format, range(120))), "in.txt")
     assert [count for note, count in read.notes.items() if "never" in note] == [120]
 
 
@@ -343,9 +350,25 @@ def test_a_table(read):
     assert read.ranges[:3] == [((5, 9), (0, 4)), ((16, 19), (11, 15)), ((26, 29), (21, 25))]
 
 
+@pytest.mark.parametrize("mark", ["-", "–", "--", "None", "null", "N/A", "(implicit)"])
+def test_a_mark_for_no_aspect_is_not_looked_for_in_the_text(read, mark):
+    text = "Annulled – too heavy nonetheless -- a plain/awful no-go"
+    content = f"text,aspect,opinion,polarity\n{text},{mark},too heavy,NEG"
+    assert read(content, "in.csv") == [[(None, "too heavy", "NEG")]]
+
+
 @pytest.mark.parametrize(
     ("content", "name", "cause"),
     [
+        *(
+            (
+                f"text,aspect,opinion,polarity,aspect{n},opinion{n},polarity{n}\n"
+                "Weak pump and nice lid,pump,Weak,NEG,lid,nice,POS",
+                "in.csv",
+                "line 2: .*a row of its own",
+            )
+            for n in ("", " 2", ".1")
+        ),
         (
             "text,aspect,opinion,polarity\nWeak pump,lid,Weak,NEG",
             "in.csv",

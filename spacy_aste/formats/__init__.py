@@ -12,6 +12,8 @@ from .record import Reading, located, to_doc
 
 __all__ = ["Reading", "read_docs"]
 
+_SUSPECT_RUN = 100  # as in a sheet labelled halfway, and in the OATS hotel test file
+
 
 def read_docs(path: Path, nlp: Language, reading: Reading | None = None) -> list[Doc]:
     """The annotated Docs of a labelled file in any supported format. There is at least one."""
@@ -20,13 +22,17 @@ def read_docs(path: Path, nlp: Language, reading: Reading | None = None) -> list
     if path.suffix.lower() == ".spacy":
         docs = docbin.read(path, nlp)
     else:
-        docs = []
+        docs, bare_run = [], 0
         for record in read_labelled(path, reading):
             if record.text.strip():
+                bare_run = 0 if record.triplets else bare_run + 1
                 with located(path, record.place):
                     docs.append(to_doc(record, nlp))
             else:
                 reading.notes["empty texts, skipped"] += 1
+        if bare_run >= _SUSPECT_RUN:
+            note = "texts in a row at the end have no triplet, and may never have been labelled"
+            reading.notes[note] += bare_run
     if not docs:
         notes = (reading.notes - notes_before).most_common(5)
         causes = "".join(f"; {count} {note}" for note, count in notes)

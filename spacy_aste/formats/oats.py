@@ -9,13 +9,10 @@ from .record import Labelled, Reading, located
 from .words import Finder
 
 SIGN = re.compile(r"""####\s*\[\s*[\[(]\s*['"]""")
-_SUSPECT_RUN = 100  # the hotel test file ends in 809 sentences with opinions and no labels
 
 
 def read(source: Source, reading: Reading) -> Iterator[Labelled]:
-    bare_run = 0
     for place, sentence, labels in read_lines(source):
-        bare_run = 0 if labels else bare_run + 1
         text, _ = join_words(sentence.split(), reading.lang)
         finder, triplets, conflicts = Finder(text, reading), [], 0
         with located(source.name, place):
@@ -33,6 +30,3 @@ def read(source: Source, reading: Reading) -> Iterator[Labelled]:
             yield Labelled(place, text, triplets)
         else:
             reading.notes["texts with only the polarity conflict, skipped"] += 1
-    if bare_run >= _SUSPECT_RUN:
-        note = "texts in a row at the end have no labels, and may never have been labelled"
-        reading.notes[note] += bare_run

@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ..tables.columns import SAMPLE, choose_text_column, find_column
+from ..errors import InputError
+from ..tables.columns import SAMPLE, choose_text_column, find_column, name_key
 from ..tables.formulas import unguard
 from ..tables.source import Row
 from ..triplets import Range
@@ -26,6 +27,7 @@ def read(name: str, rows: list[Row], reading: Reading, guarded: bool) -> Iterato
     """`guarded` says that the file is of a kind in which `extract` puts ' before formulas."""
     names = list({column: None for row in rows for column in row.cells})
     columns = label_columns(names) | {key: find_column(names, key) for key in _OFFSETS}
+    _refuse_second_opinions(name, rows, names, columns["opinion"])
     own = all(columns[key] for key in _OFFSETS)
     # In the output of `extract`, a category column is the review's own, not the triplet's.
     columns["category"] = None if own else find_column(names, "category", "aspect category")
@@ -66,6 +68,20 @@ def read(name: str, rows: list[Row], reading: Reading, guarded: bool) -> Iterato
                     aspect, opinion, row["polarity"], row["category"]
                 )
     return (record for record, _ in records.values())
+
+
+def _refuse_second_opinions(
+    name: str, rows: list[Row], names: list[str], first: str | None
+) -> None:
+    """Reading only the first triplet of a row would teach that the others are none."""
+    for column in names:
+        if column != first and name_key(column).rstrip("0123456789") == name_key(first):
+            for place, cells, _ in rows:
+                if _string(cells.get(column)).strip():
+                    raise InputError(
+                        f"{name}, {place}: {column!r} holds a further opinion. "
+                        "Give each triplet a row of its own."
+                    )
 
 
 def _string(value: Any) -> str:

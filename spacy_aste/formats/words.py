@@ -13,6 +13,8 @@ Pair = tuple[Range | None, Range | None]
 
 _ANY_SPACE = r"\s*"
 _MAX_PLACES = 300
+_NO_TERM = re.compile(r"[\s\-–—]*|NULL")
+_NO_TERM_UNLESS_FOUND = ("null", "none", "implicit", "n/a", "na")
 
 
 class Finder:
@@ -34,15 +36,15 @@ class Finder:
 
     def _places(self, term: str) -> list[Range] | list[None]:
         """Where the term lies, however it is spaced. Whole words come before parts of words."""
-        if term.strip() in ("", "NULL"):
+        if _NO_TERM.fullmatch(term.strip()):
             return [None]
         letters = ("['’]" if c in "'’" else re.escape(c) for c in term if not c.isspace())
         found = [m.span(1) for m in re.finditer(f"(?i)(?=({_ANY_SPACE.join(letters)}))", self.text)]
-        if not found and term.strip().lower() in ("null", "none", "implicit", "n/a", "-"):
+        whole = [span for span in found if not any(inside_word(self.text, edge) for edge in span)]
+        if not whole and term.strip(" ()[]<>").lower() in _NO_TERM_UNLESS_FOUND:
             return [None]
         if not found:
             raise ValueError(f"{term[:60]!r} is not in the text {self.text[:80]!r}")
-        whole = [span for span in found if not any(inside_word(self.text, edge) for edge in span)]
         if not whole:
             self.notes["terms found only as part of a word"] += 1
         return (whole or found)[:_MAX_PLACES]
