@@ -184,13 +184,20 @@ def test_a_long_sentence_is_clipped_around_its_triplet():
         *("2024-03-04", "2024/3/4", "2024-03-04T23:30:00-08:00", "20240304", "2024年3月4日"),
         *("04/03/2024", "4.3.24", "04-03-2024 10:15", "4 March 2024", "4-Mar-24", "Mar 4, 2024"),
         *("Reviewed in Spain on March 4, 2024", "1709553600", "1709553600000"),
+        *("04MAR2024", "Monday, March 4th, 2024", "Mon Mar 04 10:00:00 +0000 2024"),
     ],
 )
 def test_dates_as_exports_write_them(text):
     assert parse_date(text, True) == date(2024, 3, 4)
 
 
-@pytest.mark.parametrize("text", ["", "5", "4.5", "31/02/2024", "March 4", "1900-01-01", "2024 XL"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("", "5", "4.5", "31/02/2024", "March 4", "1900-01-01", "2024 XL"),
+        *("Marriott 2015", "4 mars 2024", "15. Februar 2024", "12 de octubre de 2024"),
+    ],
+)
 def test_what_is_not_a_date(text):
     assert parse_date(text, True) is None
 
@@ -230,6 +237,11 @@ def test_the_date_column_is_found_by_its_values_and_options_override():
         choose_columns(rows, "shop")
     with pytest.raises(InputError, match="'stars' holds no date"):
         choose_columns(rows, date="stars")
+
+
+def test_a_version_number_is_not_the_date():
+    rows = table(reviewCreatedVersion=["8.12.31", "8.13.10"], at=["2024-03-04", "2024-03-05"])
+    assert choose_columns(rows).date == "at"
 
 
 @pytest.mark.parametrize(("proof", "day_first"), [("25/03/2024", True), ("03/25/2024", False)])
@@ -323,6 +335,15 @@ def test_bad_records_are_counted_and_the_rest_are_reported(loads):
     assert page_data()["notes"] == ["Rows that could not be read: 5."]
 
 
+def test_rows_of_triplets_are_not_counted_as_reviews(loads):
+    row = "Lid is good. Pump is loud."
+    rows = f"1,{row},Lid,good,POS,0.9\n1,{row},Pump,loud,NEG,0.8\n2,{row},Lid,good,POS,0.9\n"
+    Path("trimmed.csv").write_text(f"id,text,aspect,opinion,polarity,score\n{rows}")
+    with pytest.raises(InputError, match="trimmed.csv has a row for each triplet.*aspect_start"):
+        run("report trimmed.csv")
+    assert loads == []
+
+
 def test_a_file_of_categories(loads):
     Path("kinds.csv").write_text("Aspect;Category\nLids;Parts\npump;Parts\nhose;\n")
     run("report reviews.csv --categories kinds.csv")
@@ -393,6 +414,13 @@ def test_the_view_of_a_doc_shows_text_as_typed_and_each_triplet():
         "(implicit) → Too heavy",
     ]
     assert Shown(render(doc[-3:])).marks == ["Too heavy"]
+
+
+def test_a_notebook_does_not_typeset_prices_as_a_formula():
+    doc = spacy.blank("en")("Not $5 but $10.")
+    doc._.triplets = []
+    classes = re.match(r'<div class="(.*?)"', render(doc))[1].split()
+    assert {"tex2jax_ignore", "mathjax_ignore"} <= set(classes)
 
 
 def test_the_view_tells_no_triplets_from_not_annotated():

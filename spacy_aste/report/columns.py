@@ -64,7 +64,7 @@ class _Survey:
 
     def date_rank(self, name: str) -> int | None:
         """How likely this is the date column: 0 is best, None is not at all."""
-        if self.dates <= self.filled / 2:
+        if self.dates <= self.filled / 2 or "version" in name:  # 8.12.31 reads as a date
             return None
         if _DATE_NAME.search(name):
             return 0 if "review" in name else 2 if re.search("update|year|month", name) else 1

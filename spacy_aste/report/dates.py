@@ -11,7 +11,8 @@ _YEAR_FIRST = re.compile(
     r"(\d{4})(?:$|[-/.年](\d\d?)月?$|(?:[-/.年](\d\d?)[-/.月](\d\d?)|(\d\d)(\d\d))(?!\d))"
 )
 _YEAR_LAST = re.compile(r"(\d\d?)[-/. ] ?(\d\d?)[-/.,] ?(\d{4}|\d\d)(?:$|[T ,])")
-_MONTH_NAME = re.compile(r"(?<![a-z])(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)", re.I)
+_WORD = re.compile(r"[^\W\d_]+")
+_ENGLISH = parser.parserinfo()
 _UNIX_TIME = re.compile(r"(\d{9,10})(?:\d{3}|\.\d+)?")
 _YEARS = range(1971, 2100)  # 1900, 1970 and 9999 are how programs write "no date"
 _MAX_PERIODS = 40
@@ -22,6 +23,11 @@ _UNITS: dict[str, Callable[[date], str]] = {
     "quarter": lambda day: f"Q{(day.month + 2) // 3} {day.year}",
     "year": lambda day: str(day.year),
 }
+
+
+def _names_a_month(text: str) -> bool:
+    """Without a month's name that it knows, dateutil would take the day for the month."""
+    return any(map(_ENGLISH.month, _WORD.findall(text)))
 
 
 @lru_cache(maxsize=4096)
@@ -37,7 +43,7 @@ def parse_date(text: str, day_first: bool) -> date | None:
             found = date(year, month, day) if day_first else date(year, day, month)
         elif match := _UNIX_TIME.fullmatch(text):
             found = datetime.fromtimestamp(int(match[1]), UTC).date()
-        elif len(text) <= 80 and _MONTH_NAME.search(text) and re.search(r"\d\d", text):
+        elif len(text) <= 80 and re.search(r"\d\d", text) and _names_a_month(text):
             found = parser.parse(text, default=datetime.min, fuzzy=True, ignoretz=True).date()
         else:
             return None

@@ -9,6 +9,7 @@ from typing import IO, Any
 from ..errors import InputError
 from ..extraction.records import Record
 from ..extraction.sheets import COLUMNS
+from ..formats.table import label_columns
 from ..tables import Review, workbook
 from ..tables.columns import find_column
 from ..tables.formulas import unguard
@@ -29,14 +30,23 @@ class Input:
         self._guarded = path.suffix.lower() not in workbook.SUFFIXES
         self._is_sheet = self._is_json = False
         self.rows = 0
+        previous, repeats = "", False
         for review in reviews:
             self.rows += 1
+            if review.text and review.text == previous:
+                repeats = repeats or all(label_columns(review.fields).values())
+            previous = review.text
             self._is_sheet |= review.fields.keys() >= _SHEET_COLUMNS
             self._is_json |= isinstance(review.fields.get("triplets"), list)
             pickle.dump(review, spool)
         if not self.rows:
             raise InputError(f"{path} holds no reviews.")
         self.is_extracted = self._is_sheet or self._is_json
+        if repeats and not self.is_extracted:
+            raise InputError(
+                f"{path} has a row for each triplet, so reviews would count several times. Give "
+                "the reviews, or the output of extract with aspect_start and its other offsets."
+            )
 
     def reviews(self) -> Iterator[Review]:
         self._spool.seek(0)

@@ -19,6 +19,7 @@ _FRAME = (
     "background:#fff;color:#1c2430;padding:12px 20px;border-radius:8px;overflow-x:auto;"
     "font:17px/1.5 system-ui,sans-serif"
 )
+_CLASSES = "aste tex2jax_ignore mathjax_ignore"  # or Jupyter typesets "$5, not $10" as a formula
 _LEVEL = 28  # pixels from one arc to the next above it
 _ARC = "right:0;border:2px solid;border-bottom:0;border-radius:12px 12px 0 0"
 _STEM = "border-left:2px solid"
@@ -99,4 +100,4 @@ def render(doc: Doc | Span) -> Html:
         if passage.triplets:
             blocks.append(_row(text, passage))
         done = passage.end
-    return Html(f'<div class="aste" style="{_FRAME}">{"".join(blocks)}</div>')
+    return Html(f'<div class="{_CLASSES}" style="{_FRAME}">{"".join(blocks)}</div>')
