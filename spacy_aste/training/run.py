@@ -23,6 +23,7 @@ from ..networks.trainer import TrainerSettings
 from ..triplets import read_stored
 from .data import count_shared, hold_out
 from .evaluation import calibrate, predict
+from .rehearsal import rehearsal
 from .scoring import score_triplets
 
 
@@ -43,6 +44,9 @@ def train(
         print(f"Holding out {len(dev)} texts as the dev set")
     print(f"{count_shared(dev, docs)} of {len(dev)} dev texts are also in the training data")
     before = start and _scores(start, dev)
+    if start and aste_pipe(start).model.folder and (more := rehearsal(start, len(docs))):
+        print(f"Adding {len(more)} general sentences, so that the model keeps what it knows")
+        docs = [*docs, *more]
     with tempfile.TemporaryDirectory() as scratch:
         learner = _initialize(config.copy(), docs, dev, start, Path(scratch), gpu)
         output.mkdir(parents=True, exist_ok=True)
