@@ -42,6 +42,10 @@ def bare_encoder(nlp: Language, texts: list[str]) -> dict[str, Callable[[], obje
     last = max(i for i, node in enumerate(nodes) if node.name.startswith("/transformer/"))
     del nodes[last + 1 :], model.graph.output[:]
     model.graph.output.add(name=nodes[last].output[0])
+    used = {name for node in nodes for name in node.input}
+    weights = [weight for weight in model.graph.initializer if weight.name in used]
+    del model.graph.initializer[:]
+    model.graph.initializer.extend(weights)
     words = [sentence.words for text in texts for sentence in split(nlp.make_doc(text))]
     batches = [inputs for _, inputs in network.batches(words)]
     threads = usable_threads(None)

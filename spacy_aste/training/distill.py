@@ -78,6 +78,7 @@ def distill(
     student = train(config, sentences, dev, output, start=start, gpu=gpu)
     if not labelled:
         return student
-    finetune = load_config("finetune", {"nlp.lang": nlp.lang})
+    gently = {"initialize.after_init.epochs": 2, "training.optimizer.learn_rate.peak": 0.0005}
+    finetune = load_config("finetune", {"nlp.lang": nlp.lang, **gently})
     labelled = [*labelled, *typed_sentences(labelled, nlp, dev, empty_ratio=None)]
     return train(finetune, labelled, dev, output, start=student, gpu=gpu)
