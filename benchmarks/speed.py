@@ -27,6 +27,7 @@ def seconds(runs: dict[str, Callable[[], object]], rounds: int) -> dict[str, flo
     times: dict[str, list[float]] = {name: [] for name in runs}
     for _ in range(rounds):
         for name, run in runs.items():
+            time.sleep(0.3)  # ONNX Runtime's threads spin for a while after a run
             start = time.perf_counter()
             run()
             times[name].append(time.perf_counter() - start)
