@@ -10,6 +10,7 @@ from ..errors import InputError
 from ..files import refuse_overwrite, refuse_training_over, replacing
 from .options import (
     Dev,
+    Encoder,
     Encoding,
     Folder,
     LabelNames,
@@ -59,9 +60,7 @@ def train(
         str | None, typer.Option("--from", help="A trained model to start from.")
     ] = None,
     lang: Lang = None,
-    encoder: Annotated[
-        str | None, typer.Option(help="A Hugging Face encoder to use instead of the config's.")
-    ] = None,
+    encoder: Encoder = None,
     settings: Settings = None,
     encoding: Encoding = "utf-8-sig",
     text_column: TextColumn = None,

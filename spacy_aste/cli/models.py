@@ -7,7 +7,7 @@ import typer
 
 from ..errors import InputError
 from ..files import refuse_overwrite, refuse_training_over, replacing
-from .options import Dev, Encoding, Folder, Settings, TextColumn
+from .options import Dev, Encoder, Encoding, Folder, Settings, TextColumn
 
 
 def quantize(
@@ -40,9 +40,7 @@ def distill(
     start_from: Annotated[
         str | None, typer.Option("--from", help="A trained student to start from.")
     ] = None,
-    encoder: Annotated[
-        str | None, typer.Option(help="A Hugging Face encoder to use instead of the config's.")
-    ] = None,
+    encoder: Encoder = None,
     settings: Settings = None,
     encoding: Encoding = "utf-8-sig",
     text_column: TextColumn = None,

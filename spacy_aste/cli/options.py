@@ -49,3 +49,7 @@ Settings = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY=VALUE", help="Change a setting of the config."),
 ]
+Encoder = Annotated[
+    str | None,
+    typer.Option("--encoder", help="A Hugging Face encoder to use instead of the config's."),
+]

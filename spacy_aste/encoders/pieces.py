@@ -47,6 +47,9 @@ class Pieces:
             return [pieces[: max(1, share)] for pieces in cut]
         return cut
 
+    def count(self, words: Sequence[str]) -> int:
+        return sum(map(len, self.cut(words)))
+
     def _cut_word(self, word: str) -> list[int]:
         plain = word[:MAX_WORD_CHARACTERS].translate(_PLAIN_QUOTES)
         ids = self._tokenizer.encode(" " + plain, add_special_tokens=False).ids

@@ -64,7 +64,7 @@ class TransformerEncoder(Encoder):
         return {**self.description(), "transformer.safetensors": weights}
 
     def size(self, words: Words) -> int:
-        return sum(map(len, self.pieces.cut(words)))
+        return self.pieces.count(words)
 
     def forward(self, batch: Sequence[Words]) -> Tensor:
         arrays = self.pieces.arrays([self.pieces.cut(words) for words in batch])

@@ -53,24 +53,23 @@ def _pool(threads: int, process: int) -> ThreadPoolExecutor:
 class Int8Network:
     kind = "int8"
 
-    def __init__(self, files: Files, head: Head, width: int) -> None:
+    def __init__(self, files: Files, head: Head) -> None:
         """`head` only decodes: its weights are in the graph."""
         self.head = head
-        self.width = width
         self.pieces = Pieces(
             files["tokenizer.json"].decode(), json.loads(files["transformer.json"])
         )
         self._files = {name: files[name] for name in (GRAPH, "tokenizer.json", "transformer.json")}
         self._session = open_session(files[GRAPH])
 
-    def __reduce__(self) -> tuple[type, tuple[Files, Head, int]]:
-        return Int8Network, (self._files, self.head, self.width)
+    def __reduce__(self) -> tuple[type, tuple[Files, Head]]:
+        return Int8Network, (self._files, self.head)
 
     def to_files(self) -> Files:
         return dict(self._files)
 
     def size(self, words: Words) -> int:
-        return sum(map(len, self.pieces.cut(words)))
+        return self.pieces.count(words)
 
     def batches(self, sentences: Sequence[Words]) -> list[tuple[list[int], dict[str, np.ndarray]]]:
         """The runs' sentence numbers and inputs, longest first."""
@@ -114,7 +113,7 @@ class Int8Network:
         for name, value in float_weights(stored).items():
             part, _, key = name.partition(".")
             weights.setdefault(part, {})[key] = value
-        head = type(self.head)(self.width, self.head.settings)
+        head = type(self.head)(self.head.width, self.head.settings)
         head.load_state_dict(weights["head"])
         return TorchNetwork(
             TransformerEncoder.from_files(self._files, weights["transformer"]), head

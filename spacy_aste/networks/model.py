@@ -117,7 +117,7 @@ class AsteModel:
         manifest = {
             "format": FORMAT,
             "encoder": network.kind,
-            "width": network.width,
+            "width": network.head.width,
             "head": network.head.kind,
             "settings": dataclasses.asdict(network.head.settings),
             "calibration": dataclasses.asdict(self.calibration),
@@ -143,7 +143,7 @@ class AsteModel:
         if kind == "int8":
             from .int8_network import Int8Network
 
-            self.network = Int8Network(files, head, width)
+            self.network = Int8Network(files, head)
             return
         encoder: Encoder
         if kind == TransformerEncoder.kind:

@@ -35,7 +35,7 @@ def quantize(model: AsteModel) -> None:
     whole.transformer.set_attn_implementation("eager")
     arrays = encoder.pieces.arrays([encoder.pieces.cut(_SAMPLE.split())] * 2)
     sample = tuple(map(torch.from_numpy, arrays))
-    _swap_layers(whole, sample, network.width)
+    _swap_layers(whole, sample, encoder.width)
     graph = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
@@ -53,7 +53,7 @@ def quantize(model: AsteModel) -> None:
             dynamo=False,
         )
     files = {**encoder.description(), GRAPH: graph.getvalue()}
-    model.network = Int8Network(files, copy.deepcopy(network.head), network.width)
+    model.network = Int8Network(files, copy.deepcopy(network.head))
 
 
 class _Whole(nn.Module):

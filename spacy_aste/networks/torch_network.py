@@ -22,7 +22,6 @@ class TorchNetwork(nn.Module):
         self.encoder = encoder
         self.head = head
         self.kind = encoder.kind
-        self.width = encoder.width
         self.rough = False  # predict in bfloat16: faster, but scores then vary with the batch
         self.to(get_torch_default_device()).eval()
 
