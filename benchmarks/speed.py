@@ -18,7 +18,8 @@ from spacy.language import Language
 from spacy_aste.formats import read_docs
 from spacy_aste.hardware import usable_threads
 from spacy_aste.loading import aste_pipe, load_pipeline
-from spacy_aste.networks.int8_network import GRAPH, Int8Network, open_session
+from spacy_aste.networks.int8_graph import GRAPH, open_session
+from spacy_aste.networks.int8_network import Int8Network
 from spacy_aste.sentences import split
 
 
@@ -48,7 +49,7 @@ def bare_encoder(nlp: Language, texts: list[str]) -> dict[str, Callable[[], obje
     del model.graph.initializer[:]
     model.graph.initializer.extend(weights)
     words = [sentence.words for text in texts for sentence in split(nlp.make_doc(text))]
-    batches = [inputs for _, inputs in network.batches(words)]
+    batches = [inputs for _, inputs in network.graph.batches(words)]
     threads = usable_threads(None)
     single, shared = (open_session(model.SerializeToString(), n) for n in (1, threads))
     pool = ThreadPoolExecutor(threads)

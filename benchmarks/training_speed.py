@@ -11,7 +11,7 @@ from spacy.training.initialize import init_nlp
 from spacy.training.loop import train
 from spacy.util import registry
 
-from spacy_aste.heads.base import WordTriplet
+from spacy_aste.heads.base import Gold, Passage
 from spacy_aste.loading import aste_pipe
 from spacy_aste.training.setup import load_config
 
@@ -37,7 +37,7 @@ def main(data: Path, config: str = "span_small", steps: int = 100) -> None:
     registry.readers.register("benchmarks.nothing.v1", func=lambda: lambda nlp: [])
     nlp = init_nlp(load_config(config, settings))
     pipe = aste_pipe(nlp)
-    batches: list[tuple[list[list[str]], list[list[WordTriplet]]]] = []
+    batches: list[tuple[list[Passage], Gold]] = []
     learn = pipe.model.trainer.learn
     pipe.model.trainer.learn = lambda *batch: batches.append(batch) or learn(*batch)
     train(nlp, stdout=io.StringIO(), stderr=io.StringIO())
@@ -49,7 +49,7 @@ def main(data: Path, config: str = "span_small", steps: int = 100) -> None:
     for words, gold in batches:
         STARTS.append(time.perf_counter())
         with network.precision(True):
-            loss = network.head.loss(*network.inputs(words), gold) / len(words)
+            loss = network.head.loss(network.encoder, words, gold) / len(words)
         loss.backward()
         adam.step()
         adam.zero_grad(set_to_none=False)

@@ -9,7 +9,7 @@ import typer
 from public_data import DMASTE_DOMAINS, NLP, SETS, aste_v2, fingerprints, held_out, read, unseen
 from spacy.tokens import Doc, DocBin
 
-from spacy_aste.training.corpus import to_items
+from spacy_aste.training.items import to_items
 from spacy_aste.triplets import StoredTriplet, read_stored, write_stored
 
 SAMPLE = Path(__file__).parents[1] / "assets" / "sample" / "train.txt"

@@ -12,8 +12,8 @@ from public_data import NLP, SETS, held_out, read, unseen, without_near_copies
 from spacy.tokens import Doc, DocBin
 
 from spacy_aste.loading import load_pipeline
-from spacy_aste.training.corpus import to_items
 from spacy_aste.training.distill import label, typed_sentences
+from spacy_aste.training.items import to_items
 from spacy_aste.triplets import read_stored
 
 SWAPS = 2  # rewritten copies of each restaurant or laptop sentence

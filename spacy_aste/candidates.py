@@ -1,4 +1,4 @@
-"""The span groups that hold a Doc's aspect and opinion candidates.
+"""The span groups that hold a Doc's aspects, and its aspect and opinion candidates.
 
 A plain span group keeps token positions. After a merge they point at the wrong words, and one
 past the end makes the saved Doc unreadable. These groups go by their spans' characters instead.
@@ -14,6 +14,7 @@ from spacy.tokens import Doc, Span, SpanGroup
 from spacy.tokens._dict_proxies import SpanGroups
 
 KEYS = {"ASPECT": "aste_aspect_candidates", "OPINION": "aste_opinion_candidates"}
+ASPECTS = "aspects"
 
 
 class CandidateGroup(SpanGroup):
@@ -23,18 +24,17 @@ class CandidateGroup(SpanGroup):
         except IndexError:  # it may only lie past the Doc's new end
             self._move_all()
             span = super().__getitem__(i)
-        return self._at(span.start_char, span.end_char, span.label)
+        return self._at(span.start_char, span.end_char, span.label, span.kb_id, span.id)
 
-    def _at(self, start: int, end: int, label: int) -> Span:
-        span = self.doc.char_span(start, end, label=label, alignment_mode="expand")
-        assert span is not None
-        return span
+    def _at(self, start: int, end: int, label: int, kb_id: int, span_id: int) -> Span:
+        span = self.doc.char_span(start, end, label, kb_id, None, "expand", span_id)  # type: ignore[misc, arg-type]
+        return Span(self.doc, 0, 0, label) if span is None else span
 
     def _move_all(self) -> None:
         """Only the saved form shows the characters of a span that spaCy refuses to build."""
         for i, packed in enumerate(srsly.msgpack_loads(super().to_bytes())["spans"]):
-            _, _, label, _, _, start, end = struct.unpack(">QQQllll", packed)
-            self[i] = self._at(start, end, label)  # type: ignore[index]
+            span_id, kb_id, label, _, _, start, end = struct.unpack(">QQQllll", packed)
+            self[i] = self._at(start, end, label, kb_id, span_id)  # type: ignore[index]
 
     def __iter__(self) -> Iterator[Span]:
         return (self[i] for i in range(len(self)))
@@ -59,8 +59,8 @@ def _restoring_candidates(from_bytes: Any) -> Any:
     @wraps(from_bytes)
     def load(groups: SpanGroups, bytes_data: bytes) -> SpanGroups:
         from_bytes(groups, bytes_data)
-        for key in KEYS.values():
-            if key in groups:
+        for key in (*KEYS.values(), ASPECTS):
+            if key in groups and "scores" in groups[key].attrs:
                 groups[key] = _candidates(groups[key])
         return groups
 

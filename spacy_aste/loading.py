@@ -5,8 +5,10 @@ from pathlib import Path
 import spacy
 from spacy.language import Language
 
-from .components.aste import TripletExtractor
+from .components import SentencePipe
 from .errors import InputError
+
+_MIXED = {"nlp": {"tokenizer": {"@tokenizers": "spacy_aste.MixedTokenizer.v1"}}}
 
 
 def load_pipeline(model: str | Path | None = None) -> Language:
@@ -21,17 +23,18 @@ def load_pipeline(model: str | Path | None = None) -> Language:
         nlp = spacy.load(model)
     except (OSError, ValueError) as error:
         raise InputError(f"The model {model} cannot be loaded: {error}") from None
-    if not any(isinstance(pipe, TripletExtractor) for _, pipe in nlp.pipeline):
-        raise InputError(f"The model {model} has no aste component.")
+    if not any(isinstance(pipe, SentencePipe) for _, pipe in nlp.pipeline):
+        raise InputError(f"The model {model} has no aste or aspect component.")
     return nlp
 
 
-def aste_pipe(nlp: Language) -> TripletExtractor:
-    return next(pipe for _, pipe in nlp.components if isinstance(pipe, TripletExtractor))
+def aste_pipe(nlp: Language) -> SentencePipe:
+    """The pipeline's first component of this package."""
+    return next(pipe for _, pipe in nlp.components if isinstance(pipe, SentencePipe))
 
 
 def blank_pipeline(lang: str) -> Language:
     try:
-        return spacy.blank(lang)
+        return spacy.blank(lang, config=_MIXED if lang == "xx" else {})
     except ImportError as error:
         raise InputError(f"The language {lang!r} cannot be used: {error}") from None

@@ -51,6 +51,50 @@ def make_aste(
     )
 
 
+def _aspect_defaults(scorer: str) -> dict[str, Any]:
+    encoder = {
+        "@architectures": "spacy-transformers.TransformerModel.v3",
+        "name": "FacebookAI/roberta-base",
+        "get_spans": {"@span_getters": "spacy-transformers.doc_spans.v1"},
+    }
+    head = {"@architectures": "spacy_aste.Head.v1", "name": "lcf_atepc"}
+    model = {"@architectures": "spacy_aste.Model.v1", "encoder": encoder, "head": head}
+    return {"model": model, "threads": None, "scorer": {"@scorers": scorer}}
+
+
+@Language.factory(
+    "aspect_extractor",
+    assigns=["doc.spans"],
+    default_config=_aspect_defaults("spacy_aste.aspect_scorer.v1"),
+    default_score_weights={
+        "aspect_f": 0.7,
+        "aspect_p": 0.0,
+        "aspect_r": 0.0,
+        "aspect_polarity_f": 0.3,
+    },
+)
+def make_aspect_extractor(
+    nlp: Language, name: str, model: Any, threads: int | None, scorer: Callable | None
+) -> Any:
+    from .components import AspectExtractor
+
+    return AspectExtractor(nlp.vocab, model, name, threads=threads, scorer=scorer)
+
+
+@Language.factory(
+    "aspect_classifier",
+    assigns=["doc.spans"],
+    default_config=_aspect_defaults("spacy_aste.polarity_scorer.v1"),
+    default_score_weights={"polarity_acc": 0.5, "polarity_macro_f": 0.5},
+)
+def make_aspect_classifier(
+    nlp: Language, name: str, model: Any, threads: int | None, scorer: Callable | None
+) -> Any:
+    from .components import AspectClassifier
+
+    return AspectClassifier(nlp.vocab, model, name, threads=threads, scorer=scorer)
+
+
 @registry.architectures("spacy_aste.Model.v1")
 def make_model(
     encoder: Model,
@@ -82,6 +126,29 @@ def make_bundled(
     return AsteModel(training, folder=BUNDLED, head=make_span_head(**(head or {})))
 
 
+@registry.architectures("spacy_aste.Saved.v1")
+def make_saved(
+    path: str,
+    encoder_rate: float = 0.2,
+    adversarial: float = 0.0,
+    train_embeddings: bool = False,
+    bfloat16: bool = True,
+) -> Any:
+    """The model in a saved component's folder. A pipeline saved with it holds its own copy."""
+    from .networks.model import AsteModel
+    from .networks.trainer import TrainerSettings
+
+    training = TrainerSettings(encoder_rate, adversarial, train_embeddings, bfloat16)
+    return AsteModel(training, folder=Path(path))
+
+
+@registry.architectures("spacy_aste.Head.v1")
+def make_head(name: str, settings: dict[str, Any] | None = None) -> Any:
+    from .heads import head_settings
+
+    return head_settings(name, settings or {})
+
+
 @registry.architectures("spacy_aste.SpanHead.v1")
 def make_span_head(
     max_width: int = 8,
@@ -104,6 +171,36 @@ def make_scorer() -> Callable:
     from .training.scoring import score_triplets
 
     return score_triplets
+
+
+@registry.scorers("spacy_aste.aspect_scorer.v1")
+def make_aspect_scorer() -> Callable:
+    from .training.scoring import score_aspects
+
+    return score_aspects
+
+
+@registry.scorers("spacy_aste.polarity_scorer.v1")
+def make_polarity_scorer() -> Callable:
+    from .training.scoring import score_polarities
+
+    return score_polarities
+
+
+@registry.tokenizers("spacy_aste.MixedTokenizer.v1")
+def make_mixed_tokenizer() -> Callable:
+    from .tokens import mixed_tokenizer
+
+    return mixed_tokenizer
+
+
+@registry.readers("spacy_aste.Dev.v1")
+def make_dev_reader(path: Path | None) -> Callable:
+    from .training.corpus import read_dev
+
+    if path is None:
+        raise InputError("Name the dev data with --paths.dev.")
+    return partial(read_dev, Path(path))
 
 
 @registry.readers("spacy_aste.Curriculum.v1")

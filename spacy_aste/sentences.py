@@ -9,7 +9,7 @@ from itertools import pairwise
 from spacy.pipeline import Sentencizer
 from spacy.tokens import Doc
 
-from .heads.base import IMPLICIT, WordRange, WordTriplet
+from .heads.base import IMPLICIT, NO_POLARITY, Passage, WordRange, WordTriplet
 from .triplets import POLARITIES, Range, StoredTriplet
 
 WINDOW = 96  # words; a longer sentence is read in overlapping windows
@@ -18,10 +18,9 @@ _FULL_STOPS = frozenset(Sentencizer.default_punct_chars)
 
 
 @dataclass(slots=True)
-class Sentence:
+class Sentence(Passage):
     """A sentence, or one window of a long one. Whitespace tokens are left out."""
 
-    words: list[str]
     tokens: list[int]  # each word's index in the Doc
     offsets: list[int]  # each word's first character
     core: range  # the words that this window answers for
@@ -36,6 +35,10 @@ class Sentence:
     def extent(self) -> Range:
         return self.offsets[0], self.offsets[-1] + len(self.words[-1])
 
+    @property
+    def last_of_core(self) -> int:
+        return min(self.core.stop, len(self.words)) - 1
+
     def covering(self, term: Range | None) -> WordRange:
         """The first and last word that the characters touch."""
         if term is None:
@@ -44,7 +47,7 @@ class Sentence:
 
     def owns(self, triplet: WordTriplet) -> bool:
         """Whether to report the triplet here, so that overlapping windows report it once."""
-        opinion = triplet.opinion
+        opinion = triplet.aspect if triplet.opinion == IMPLICIT else triplet.opinion
         aspect = opinion if triplet.aspect == IMPLICIT else triplet.aspect
         return (min(aspect[0], opinion[0]) + max(aspect[1], opinion[1])) // 2 in self.core
 
@@ -66,9 +69,8 @@ def split(doc: Doc) -> list[Sentence]:
             part = tokens[first : first + WINDOW]
             is_last = first + WINDOW >= len(tokens)
             core = range(MARGIN if first else 0, WINDOW if is_last else WINDOW - MARGIN)
-            sentences.append(
-                Sentence([texts[i] for i in part], part, [offsets[i] for i in part], core)
-            )
+            words = [texts[i] for i in part]
+            sentences.append(Sentence(part, [offsets[i] for i in part], core, words=words))
     return sentences
 
 
@@ -106,11 +108,12 @@ def assign(
 
 def to_words(sentence: Sentence, triplet: StoredTriplet) -> WordTriplet:
     """The triplet in word positions. A term that ends inside a word takes the whole word."""
-    polarity = POLARITIES.index(triplet.polarity) if triplet.polarity else -1
+    polarity = POLARITIES.index(triplet.polarity) if triplet.polarity else NO_POLARITY
     aspect, opinion = sentence.covering(triplet.aspect), sentence.covering(triplet.opinion)
-    return WordTriplet(aspect, opinion, polarity, triplet.score)
+    return WordTriplet(aspect, opinion, polarity, triplet.score, triplet.category)
 
 
 def to_characters(sentence: Sentence, triplet: WordTriplet, score: float) -> StoredTriplet:
     aspect, opinion = sentence.characters(triplet.aspect), sentence.characters(triplet.opinion)
-    return StoredTriplet(aspect, opinion, POLARITIES[triplet.polarity], score)
+    polarity = None if triplet.polarity == NO_POLARITY else POLARITIES[triplet.polarity]
+    return StoredTriplet(aspect, opinion, polarity, score, triplet.category)

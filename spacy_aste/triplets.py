@@ -5,17 +5,19 @@ survive retokenisation, `to_bytes`, a default `DocBin` and pickle. `doc._.triple
 """
 
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from spacy.tokens import Doc, Span, SpanGroup
 
 POLARITIES = ("POS", "NEG", "NEU")
+TRIPLET = ("aspect", "opinion", "polarity")  # the parts of the usual task
 KEY = "aste_triplets"
 FORMAT = 1
 
 Range = tuple[int, int]
+Key = tuple[Range | None, Range | None, str | None, *tuple[str | None, ...]]
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,11 @@ class StoredTriplet(NamedTuple):
         """The smallest range that holds both terms."""
         terms = [term for term in (self.aspect, self.opinion) if term]
         return min(start for start, _ in terms), max(end for _, end in terms)
+
+    def key(self, parts: Sequence[str] = TRIPLET) -> Key:
+        """What has to match for it to be right, in a task with these parts."""
+        aspect, opinion, polarity = (getattr(self, x) if x in parts else None for x in TRIPLET)
+        return (aspect, opinion, polarity, *[self.category] * ("category" in parts))
 
     def shifted(self, by: int) -> "StoredTriplet":
         aspect, opinion = (term and (term[0] + by, term[1] + by) for term in self[:2])

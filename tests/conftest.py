@@ -10,6 +10,7 @@ from thinc.api import Adam
 from transformers import BertConfig, BertModel, BertTokenizer
 
 from spacy_aste import Triplet
+from spacy_aste.training.setup import component, component_name, load_config
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.load_profile("seeded")
@@ -115,3 +116,47 @@ def trained_folder(trained, tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained") / "model"
     trained.to_disk(folder)
     return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_parser(tmp_path_factory):
+    """The folder of a pipeline that tags and parses, though not well."""
+    nlp = spacy.blank("en")
+    data = []
+    for doc in nlp.pipe(TEXTS):
+        rest = len(doc) - 2
+        gold = {"heads": [1] * len(doc), "deps": ["det", "ROOT"] + ["dep"] * rest}
+        data.append(Example.from_dict(doc, {**gold, "tags": ["DT", "NN"] + ["JJ"] * rest}))
+    nlp.add_pipe(
+        "tagger", config={"model": {"@architectures": "spacy.Tagger.v2", "tok2vec": TOK2VEC}}
+    )
+    nlp.add_pipe("parser", config={"min_action_freq": 1})
+    fix_random_seed(0)
+    nlp.initialize(lambda: data)
+    nlp.update(data)
+    folder = tmp_path_factory.mktemp("parser")
+    nlp.to_disk(folder)
+    return folder
+
+
+def tiny_settings(name, request):
+    """Overrides that put a shipped config on the tiny encoder and the tiny parser."""
+    config = load_config(name, {})
+    model, at = component(config)["model"], f"components.{component_name(config)}.model"
+    is_t5 = "t5" in model["encoder"]["name"]
+    settings = {
+        f"{at}.encoder.name": str(request.getfixturevalue("tiny_t5" if is_t5 else "tiny_bert")),
+        f"{at}.encoder_rate": 0.5,
+        f"{at}.adversarial": 0.0,
+    }
+    if "parser" in model["head"].get("settings", {}):
+        settings[f"{at}.head.settings.parser"] = str(request.getfixturevalue("tiny_parser"))
+    return settings
+
+
+def tiny_pipeline(name, request, **head_settings):
+    """An untrained pipeline of a shipped config, small enough for a test."""
+    config = load_config(name, tiny_settings(name, request))
+    if head_settings:
+        component(config)["model"]["head"]["settings"].update(head_settings)
+    return spacy.util.load_model_from_config(config, auto_fill=True)

@@ -1,67 +1,84 @@
-"""What every head must do, on every kind of encoder."""
+"""What the head of every shipped config must do."""
 
 import itertools
 
-import numpy as np
 import pytest
 import spacy
-from conftest import LABELLED, TEXTS, TOK2VEC, fit, transformer, untrained, words
-from hypothesis import given
-from hypothesis import strategies as st
+from conftest import LABELLED, TEXTS, fit, gold_doc, tiny_pipeline
 
-from spacy_aste.heads.span import _unbeaten
+from spacy_aste.components import AspectClassifier
+from spacy_aste.loading import aste_pipe
 from spacy_aste.networks.quantize import quantize
-from spacy_aste.triplets import read_stored
+from spacy_aste.training.setup import CONFIGS
 
-POOLED_TRANSFORMER = {
-    "@architectures": "spacy-transformers.Tok2VecTransformer.v3",
-    "tokenizer_config": {},
-    "pooling": {"@layers": "reduce_mean.v1"},
-}
-SETUPS = {
-    "span": lambda bert: untrained(transformer(bert)),
-    "paper": lambda bert: untrained(transformer(bert), {"pair_context": False, "span_bias": False}),
-    "regularised": lambda bert: untrained(
-        transformer(bert), adversarial=0.02, train_embeddings=True
-    ),
-    "tok2vec": lambda bert: untrained(TOK2VEC),
-    "thinc transformer": lambda bert: untrained({**transformer(bert), **POOLED_TRANSFORMER}),
-}
+NAMES = [
+    "span_small",
+    *(p.stem for p in sorted(CONFIGS.glob("*.cfg")) if 'Head.v1"\nname' in p.read_text()),
+]
 
 
-@pytest.mark.parametrize("setup", SETUPS.values(), ids=SETUPS)
-def test_it_learns_a_tiny_set_and_survives_saving(setup, tiny_bert, tmp_path):
-    nlp = fit(setup(tiny_bert))
-    docs = list(nlp.pipe(TEXTS))
-    assert [words(doc) for doc in docs] == [gold for _, gold in LABELLED]
-    nlp.to_disk(tmp_path)
-    for loaded in (spacy.load(tmp_path), setup(tiny_bert).from_bytes(nlp.to_bytes())):
-        assert list(map(read_stored, loaded.pipe(TEXTS))) == list(map(read_stored, docs))
+@pytest.fixture(scope="module", params=NAMES)
+def learned(request):
+    return fit(tiny_pipeline(request.param, request), steps=120)
 
 
-def test_implicit_aspects_are_learned_where_asked(tiny_bert):
-    labelled = [*LABELLED, ("Not tasty.", [(None, "Not tasty", "NEG")])]
-    nlp = fit(untrained(transformer(tiny_bert), {"implicit": True}), labelled)
-    assert [words(nlp(text)) for text, _ in labelled] == [gold for _, gold in labelled]
-    quantize(nlp.get_pipe("aste").model)
-    assert [words(nlp(text)) for text, _ in labelled] == [gold for _, gold in labelled]
+def questions(nlp):
+    return [aste_pipe(nlp).question(gold_doc(nlp, *row), nlp) for row in LABELLED]
 
 
-RANGES = st.tuples(st.integers(0, 5), st.integers(0, 2)).map(lambda x: (x[0], sum(x)))
+def labels(nlp, docs):
+    pipe = aste_pipe(nlp)
+    return [sorted(label.key(pipe.head.parts) for label in pipe.read(doc)) for doc in docs]
 
 
-@given(
-    st.lists(st.tuples(st.integers(0, 2), RANGES, RANGES, st.floats(0, 1)), min_size=1, max_size=12)
-)
-def test_overlap_pruning_matches_brute_force(rows):
-    rows.sort()
-    expected = [True] * len(rows)
-    for (i, mine), other in itertools.product(enumerate(rows), rows):
-        touch = all(
-            set(range(a[0], a[1] + 1)) & set(range(b[0], b[1] + 1))
-            for a, b in zip(mine[1:3], other[1:3], strict=True)
-        )
-        if mine[0] == other[0] and touch and other[3] > mine[3]:
-            expected[i] = False
-    columns = ([r[0] for r in rows], [r[1:3] for r in rows], [r[3] for r in rows])
-    assert _unbeaten(*map(np.array, columns)).tolist() == expected
+def scores(nlp, docs):
+    return [label.score for doc in docs for label in aste_pipe(nlp).read(doc)]
+
+
+def gold(nlp):
+    return labels(nlp, [gold_doc(nlp, *row) for row in LABELLED])
+
+
+def test_it_learns_a_tiny_set(learned):
+    assert labels(learned, learned.pipe(questions(learned))) == gold(learned)
+
+
+def test_it_survives_saving(learned, tmp_path):
+    learned.to_disk(tmp_path)
+    expected = scores(learned, learned.pipe(questions(learned)))
+    from_bytes = spacy.util.load_model_from_config(learned.config).from_bytes(learned.to_bytes())
+    for nlp in (spacy.load(tmp_path), from_bytes):
+        docs = list(nlp.pipe(questions(nlp)))
+        assert labels(nlp, docs) == gold(nlp)
+        assert scores(nlp, docs) == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_result_does_not_depend_on_its_batch(learned):
+    together = scores(learned, learned.pipe(questions(learned)))
+    assert scores(learned, map(learned, questions(learned))) == pytest.approx(together, abs=1e-3)
+
+
+def test_its_int8_form_agrees_and_can_go_on_learning(learned, tmp_path):
+    learned.to_disk(tmp_path / "float")
+    nlp = spacy.load(tmp_path / "float")
+    quantize(aste_pipe(nlp).model)
+    nlp.to_disk(tmp_path / "int8")
+    nlp = spacy.load(tmp_path / "int8")
+    assert aste_pipe(nlp).model.network.is_int8
+    assert labels(nlp, nlp.pipe(questions(nlp))) == gold(nlp)
+    assert not aste_pipe(nlp).model.in_torch().is_int8
+    assert labels(nlp, nlp.pipe(questions(nlp))) == gold(nlp)
+
+
+def test_odd_texts_give_labels_inside_the_text(learned):
+    pipe = aste_pipe(learned)
+    run_on = " ".join(itertools.islice(itertools.cycle(TEXTS[1].split()), 210))
+    texts = ["", " \n", "!!!", "pasta", "👍🏽 [SEP] </s> 水水", "zq" * 2000, run_on]
+    docs = [learned.make_doc(text) for text in texts]
+    if isinstance(pipe, AspectClassifier):
+        for doc in docs:
+            doc.spans["aspects"] = [doc[i : i + 1] for i in range(0, len(doc), 40)]
+    for text, doc in zip(texts, learned.pipe(docs), strict=True):
+        found = pipe.read(doc)
+        assert doc.text == text and len({label.key() for label in found}) == len(found)
+        assert all(0 <= t.score <= 1 and t.extent[1] <= len(text) for t in found)

@@ -98,18 +98,18 @@ def evaluate(
     if output:
         refuse_overwrite(output, [gold])
     from ..formats import Reading
-    from ..loading import load_pipeline
+    from ..loading import aste_pipe, load_pipeline
     from ..training import mistakes, scoring
-    from ..training.data import read_labelled
-    from ..training.evaluation import predict
+    from ..training.data import for_task, read_labelled
+    from ..training.evaluation import evaluate as score
     from ..training.setup import choose_device
 
     choose_device()
     nlp = load_pipeline(model)
     reading = Reading("", encoding, text_column, offset_unit, label)
-    examples = predict(nlp, read_labelled([gold], nlp, reading))
-    scores = scoring.score_triplets(examples)
-    found = [mistake for example in examples for mistake in mistakes.find(example)]
+    pipe = aste_pipe(nlp)
+    scores, examples = score(nlp, for_task(read_labelled([gold], nlp, reading), type(pipe), "gold"))
+    found = [x for example in examples for x in mistakes.find(example, pipe.read, pipe.head.parts)]
     print(scoring.describe(scores), mistakes.describe(found, errors), sep="\n")
     if output:
         result = {**scores, "errors": [mistake.as_dict() for mistake in found]}

@@ -1,1 +1,9 @@
 """The spaCy components."""
+
+from .aspects import AspectClassifier, AspectExtractor
+from .aste import TripletExtractor
+from .base import SentencePipe
+
+PIPES: dict[str, type[SentencePipe]] = {
+    pipe.factory: pipe for pipe in (TripletExtractor, AspectExtractor, AspectClassifier)
+}

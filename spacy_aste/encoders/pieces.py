@@ -7,13 +7,18 @@ swallow its neighbour, and the result can be cached.
 from collections.abc import Sequence
 from itertools import chain
 from typing import Any
+from unicodedata import east_asian_width
 
 import numpy as np
 from tokenizers import Tokenizer
 
+from .base import SEPARATOR, START
+
 MAX_PIECES = 500  # in a sentence, besides the special ones
 MAX_WORD_PIECES = 12
 MAX_WORD_CHARACTERS = 64
+# A key of the transformer's config: SentencePiece puts no space piece before a Chinese character.
+BARE_IDEOGRAPHS = "aste_bare_ideographs"
 _CACHED_WORDS = 50_000
 _PLAIN_QUOTES = str.maketrans("‘’“”", "''\"\"")
 
@@ -51,8 +56,12 @@ class Pieces:
         return sum(map(len, self.cut(words)))
 
     def _cut_word(self, word: str) -> list[int]:
+        if word in (START, SEPARATOR):
+            return [] if word == START else self._closing or self._invisible
         plain = word[:MAX_WORD_CHARACTERS].translate(_PLAIN_QUOTES)
         ids = self._tokenizer.encode(" " + plain, add_special_tokens=False).ids
+        if self._config.get(BARE_IDEOGRAPHS) and len(ids) == 2 and _is_ideograph(word):
+            ids = ids[1:] if self._tokenizer.id_to_token(ids[0]) == "▁" else ids
         ids = ids[:MAX_WORD_PIECES] or self._invisible
         if len(self._cache) >= _CACHED_WORDS:
             self._cache.clear()
@@ -63,14 +72,22 @@ class Pieces:
     def arrays(self, batch: Sequence[Cut]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Piece ids and each piece's word, both (sentence, piece), and the sentences' lengths.
 
-        A special piece has the word -1, and padding has -2.
+        A special piece has the word -1 unless START asks for it, and padding has -2.
         """
         ids = [[*self._opening, *chain.from_iterable(cut), *self._closing] for cut in batch]
-        before, after = [-1] * len(self._opening), [-1] * len(self._closing)
-        owners = [before + [i for i, word in enumerate(cut) for _ in word] + after for cut in batch]
+        owners = [
+            [-1 if cut[0] else 0] * len(self._opening)
+            + [i for i, word in enumerate(cut) for _ in word]
+            + [-1] * len(self._closing)
+            for cut in batch
+        ]
         longest = max(map(len, ids))
         return (
             np.array([row + row[-1:] * (longest - len(row)) for row in ids], dtype=np.int64),
             np.array([row + [-2] * (longest - len(row)) for row in owners], dtype=np.int64),
             np.array([len(cut) for cut in batch], dtype=np.int64),
         )
+
+
+def _is_ideograph(word: str) -> bool:
+    return len(word) == 1 and east_asian_width(word) in "WF"

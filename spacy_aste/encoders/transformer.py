@@ -15,7 +15,7 @@ from torch import Tensor
 from transformers import AutoConfig, AutoModel
 
 from .base import Encoder, Files, Words
-from .pieces import Pieces
+from .pieces import BARE_IDEOGRAPHS, Pieces
 
 
 class TransformerEncoder(Encoder):
@@ -28,14 +28,15 @@ class TransformerEncoder(Encoder):
         self.transformer = transformer
         self.pieces = Pieces(tokenizer_json, transformer.config.to_dict())
         self.width = transformer.config.hidden_size
-        # In training: the last batch's piece embeddings, and a shift to add to the next.
-        self.embedded: Tensor | None = None
-        self.shift: Tensor | None = None
+        # In training: each call's piece embeddings, and the shifts to add in the next calls.
+        self.embedded: list[Tensor] = []
+        self.shifts: list[Tensor] = []
 
     @classmethod
     def from_pretrained(cls, model: Any) -> "TransformerEncoder":
         model.initialize()
         tokenizer = model.tokenizer.backend_tokenizer.to_str()
+        setattr(model.transformer.config, BARE_IDEOGRAPHS, True)
         # A copy, because the loaded weights are mapped from their file, and not aligned.
         return cls(copy.deepcopy(model.transformer).float(), tokenizer)
 
@@ -71,10 +72,10 @@ class TransformerEncoder(Encoder):
         ids, owners, lengths = (torch.from_numpy(a).to(self.transformer.device) for a in arrays)
         embedded = self.transformer.get_input_embeddings()(ids)
         if self.training:
-            self.embedded = embedded.requires_grad_()
+            self.embedded.append(embedded.requires_grad_())
             embedded.retain_grad()
-            if self.shift is not None:
-                embedded = embedded + self.shift
+            if self.shifts:
+                embedded = embedded + self.shifts.pop(0)
         hidden = self.transformer(inputs_embeds=embedded, attention_mask=owners != -2)[0]
         return pool_pieces(hidden, owners, lengths)
 

@@ -9,6 +9,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from ..errors import InputError
+from ..tokens import split_tokens
 from ..triplets import Range, StoredTriplet, write_stored
 
 POLARITY_NAMES = {
@@ -87,14 +88,6 @@ def to_doc(record: Labelled, nlp: Language) -> Doc:
         raise ValueError(f"the text is over {nlp.max_length:,} characters long")
     doc = nlp.make_doc(record.text)
     cuts = {edge for triplet in record.triplets for term in triplet[:2] if term for edge in term}
-    edges = {edge for token in doc for edge in (token.idx, token.idx + len(token))}
-    if not cuts <= edges:
-        words, spaces = [], []
-        for token in doc:
-            end = token.idx + len(token)
-            starts = [token.idx, *sorted(cut for cut in cuts if token.idx < cut < end)]
-            words += [record.text[a:b] for a, b in zip(starts, [*starts[1:], end], strict=True)]
-            spaces += [False] * (len(starts) - 1) + [bool(token.whitespace_)]
-        doc = Doc(nlp.vocab, words=words, spaces=spaces)
+    split_tokens(doc, cuts)
     write_stored(doc, dict.fromkeys(record.triplets))
     return doc

@@ -1,63 +1,133 @@
 """What every head provides. Heads are plain torch, and count in words."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any, ClassVar, NamedTuple
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
+from ..encoders.base import Encoder
+from ..triplets import TRIPLET
+
 WordRange = tuple[int, int]  # first and last word, both included
-IMPLICIT: WordRange = (-1, -1)
+IMPLICIT: WordRange = (-1, -1)  # a term that the text does not name, or that the task leaves out
+NO_POLARITY = -1
 N_POLARITIES = 3
+_BLANKS = {"opinion": IMPLICIT, "polarity": NO_POLARITY, "category": None}
+HEADS: dict[str, type["Head"]] = {}  # by kind; a head joins when its module is imported
 
 
 class WordTriplet(NamedTuple):
+    """A triplet, or as much of one as the task has: an aspect alone has an IMPLICIT opinion."""
+
     aspect: WordRange
     opinion: WordRange
     polarity: int
     score: float  # in gold data, the probability to teach
+    category: str | None = None
+
+    def only(self, parts: Sequence[str]) -> "WordTriplet":
+        """The triplet with its other parts blanked."""
+        return self._replace(**{part: x for part, x in _BLANKS.items() if part not in parts})  # type: ignore[arg-type]
+
+
+class Syntax(NamedTuple):
+    """A sentence's trees. A root is its own head, and a sentence may have several roots."""
+
+    heads: list[int]
+    deps: list[str]
+    tags: list[str]
+    phrases: list[WordRange] | None  # the constituents, where the Doc has them
+
+
+@dataclass(slots=True, kw_only=True)
+class Passage:
+    """What a head reads: a sentence of one word or more."""
+
+    words: list[str]
+    aspects: list[WordRange] | None = None  # given ones to classify, in text order
+    syntax: Syntax | None = None  # there when the head has a `parser` setting
+
+
+Gold = Sequence[Sequence[WordTriplet]]  # for each passage
+Lesson = tuple[Passage, list[WordTriplet]]
 
 
 class Decoded(NamedTuple):
-    """What a head found in one sentence."""
+    """What a head found in one passage. For given aspects, one triplet each, in their order."""
 
     triplets: list[WordTriplet]
-    candidates: list[list[list[int]]]  # the aspect pool and the opinion pool, as [first, last]
-    candidate_scores: list[list[float]]
+    candidates: Sequence[Sequence[Sequence[int]]] = ((), ())  # aspect and opinion [first, last]
+    candidate_scores: Sequence[Sequence[float]] = ((), ())
 
 
 class Head(nn.Module):
-    """Word vectors to triplets.
+    """A method. It calls the encoder itself, as often and on such input as it needs."""
 
-    `words` has the shape (sentence, word, width), and `lengths` the shape (sentence,).
-    """
+    kind: ClassVar[str]  # the name of its module, and its name in a config
+    Settings: ClassVar[type]  # a dataclass of values that JSON can hold
+    factories: ClassVar[tuple[str, ...]] = ("aste",)  # the components that it can serve
 
-    kind: ClassVar[str]
-    Settings: ClassVar[type]
+    def __init_subclass__(cls) -> None:
+        if "kind" in vars(cls):
+            HEADS[cls.kind] = cls
 
     def __init__(self, width: int, settings: Any) -> None:
         super().__init__()
         self.width = width
         self.settings = settings
 
-    def forward(self, words: Tensor, lengths: Tensor) -> tuple[Tensor, ...]:
-        """The arrays that `decode` reads. This part is exported to ONNX."""
+    @classmethod
+    def start(cls, encoder: Encoder, settings: Any, lessons: Callable[[], list[Lesson]]) -> Self:
+        """A new head. What it takes from the training data, such as labels, goes into its
+        settings or weights, since those are what is saved."""
+        return cls(encoder.width, settings)
+
+    @property
+    def parser(self) -> str | None:
+        """The spaCy pipeline that parses text which comes without a parse."""
+        return getattr(self.settings, "parser", None)
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        """The fields of a triplet that it predicts. The others are blanked in the gold data."""
+        return TRIPLET
+
+    def loss(self, encoder: Encoder, batch: Sequence[Passage], gold: Gold) -> Tensor:
+        """The loss, summed over the passages."""
         raise NotImplementedError
 
-    def loss(self, words: Tensor, lengths: Tensor, gold: Sequence[Sequence[WordTriplet]]) -> Tensor:
-        """The loss, summed over the sentences."""
+    def predict(
+        self, encoder: Encoder, batch: Sequence[Passage], threshold: float
+    ) -> list[Decoded]:
+        """`threshold` is the lowest score of a triplet. Aspect components give 0."""
+        raise NotImplementedError
+
+    def obstacle(self, triplet: WordTriplet) -> str | None:
+        """Why the head cannot learn this triplet, or None if it can."""
+        return None
+
+
+class FusedHead(Head):
+    """A head that needs only word vectors, so that `quantize` exports it with the encoder."""
+
+    def forward(self, words: Tensor, lengths: Tensor) -> tuple[Tensor, ...]:
+        """From (sentence, word, width) and (sentence,) to the arrays that `decode` reads."""
         raise NotImplementedError
 
     def decode(self, outputs: Sequence[np.ndarray], threshold: float) -> list[Decoded]:
         raise NotImplementedError
 
-    def with_implicit(self) -> "Head":
-        """A head with these weights that can also learn implicit aspects."""
-        head = type(self)(self.width, replace(self.settings, implicit=True))
-        head.load_state_dict(self.state_dict(), strict=False)
-        return head
+    def predict(
+        self, encoder: Encoder, batch: Sequence[Passage], threshold: float
+    ) -> list[Decoded]:
+        outputs = self(*encode(encoder, batch))
+        return self.decode([output.cpu().numpy() for output in outputs], threshold)
 
-    def obstacle(self, triplet: WordTriplet) -> str | None:
-        """Why the head cannot learn this triplet, or None if it can."""
-        raise NotImplementedError
+
+def encode(encoder: Encoder, batch: Sequence[Passage]) -> tuple[Tensor, Tensor]:
+    """The passages' word vectors (sentence, word, width) and lengths (sentence,)."""
+    words = encoder([passage.words for passage in batch])
+    return words, words.new_tensor([len(p.words) for p in batch], dtype=torch.long)

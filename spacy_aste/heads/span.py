@@ -5,14 +5,15 @@ once and the projections are added: no span or pair vector is ever concatenated.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from .base import IMPLICIT, N_POLARITIES, Decoded, Head, WordTriplet
+from ..encoders.base import Encoder
+from .base import IMPLICIT, N_POLARITIES, Decoded, FusedHead, Gold, Passage, WordTriplet, encode
 
 _NEVER = -1e4
 _DISTANCES = (1, 2, 3, 4, 5, 7, 10, 16, 32)  # where each distance bucket starts
@@ -30,7 +31,7 @@ class SpanSettings:
     implicit: bool  # also find opinions whose aspect is not named
 
 
-class SpanHead(Head):
+class SpanHead(FusedHead):
     kind = "span"
     Settings = SpanSettings
 
@@ -64,8 +65,8 @@ class SpanHead(Head):
         scores = logits.sigmoid().masked_fill(~kept, -1.0)
         return ranges, scores, pairs.masked_fill(~_both(kept)[..., None], -1.0)
 
-    def loss(self, words: Tensor, lengths: Tensor, gold: Sequence[Sequence[WordTriplet]]) -> Tensor:
-        words, lengths = self._prepare(words, lengths)
+    def loss(self, encoder: Encoder, batch: Sequence[Passage], gold: Gold) -> Tensor:
+        words, lengths = self._prepare(*encode(encoder, batch))
         spans = self._score_spans(words, lengths)
         rows = [
             (i, self._index(t.aspect), self._index(t.opinion), t.polarity)
@@ -119,6 +120,12 @@ class SpanHead(Head):
         if max(last - first for first, last in triplet[:2]) >= self.settings.max_width:
             return f"a term wider than {self.settings.max_width} words"
         return None
+
+    def with_implicit(self) -> "SpanHead":
+        """A head with these weights that can also learn implicit aspects."""
+        head = SpanHead(self.width, replace(self.settings, implicit=True))
+        head.load_state_dict(self.state_dict(), strict=False)
+        return head
 
     def _prepare(self, words: Tensor, lengths: Tensor) -> tuple[Tensor, Tensor]:
         """Put a word in front that stands for the aspect that is not named."""

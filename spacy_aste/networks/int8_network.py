@@ -1,120 +1,76 @@
-"""A quantised network in ONNX Runtime.
+"""The two int8 forms: a head fused with its encoder, and an encoder alone."""
 
-Each run takes sentences of one length on one thread, and the runs go side by side. So nothing is
-padded, and a sentence's result is the same in any batch and with any number of threads.
-"""
-
-import json
-import os
-from collections import defaultdict
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 
-import numpy as np
 import torch
-from spacy.util import minibatch
+from thinc.api import get_torch_default_device
+from torch import Tensor
 
-from ..encoders.base import Files, Words
-from ..encoders.pieces import Pieces
+from ..encoders.base import Encoder, Files, Words
 from ..encoders.transformer import TransformerEncoder
-from ..hardware import usable_threads
-from ..heads.base import Decoded, Head
-from .int8_layers import float_weights
+from ..heads.base import Decoded, FusedHead, Passage
+from .int8_graph import Int8Graph
 from .torch_network import TorchNetwork
-
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read when the library loads
-
-import onnxruntime  # noqa: E402
-
-GRAPH = "network.onnx"
-INPUTS = ("ids", "owners", "lengths")
-RUN_PIECES = 256  # in one run: enough for fast products, and few enough to stay in the cache
-
-
-def open_session(graph: bytes, threads: int = 1) -> onnxruntime.InferenceSession:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = threads
-    options.enable_mem_pattern = False  # it keeps a plan for every shape of input
-    return onnxruntime.InferenceSession(
-        graph,
-        options,
-        providers=["CPUExecutionProvider"],
-        disabled_optimizers=["SkipLayerNormFusion"],  # slower than its parts
-    )
-
-
-@cache
-def _pool(threads: int, process: int) -> ThreadPoolExecutor:
-    """One pool for each process: a forked one would have no threads."""
-    return ThreadPoolExecutor(threads, thread_name_prefix="aste")
 
 
 class Int8Network:
     kind = "int8"
+    is_int8 = True
 
-    def __init__(self, files: Files, head: Head) -> None:
+    def __init__(self, files: Files, head: FusedHead) -> None:
         """`head` only decodes: its weights are in the graph."""
         self.head = head
-        self.pieces = Pieces(
-            files["tokenizer.json"].decode(), json.loads(files["transformer.json"])
-        )
-        self._files = {name: files[name] for name in (GRAPH, "tokenizer.json", "transformer.json")}
-        self._session = open_session(files[GRAPH])
-
-    def __reduce__(self) -> tuple[type, tuple[Files, Head]]:
-        return Int8Network, (self._files, self.head)
+        self.graph = Int8Graph(files)
 
     def to_files(self) -> Files:
-        return dict(self._files)
+        return dict(self.graph.files)
 
     def size(self, words: Words) -> int:
-        return self.pieces.count(words)
-
-    def batches(self, sentences: Sequence[Words]) -> list[tuple[list[int], dict[str, np.ndarray]]]:
-        """The runs' sentence numbers and inputs, longest first."""
-        cuts = [self.pieces.cut(words) for words in sentences]
-        by_size = defaultdict(list)
-        for i, cut in enumerate(cuts):
-            by_size[sum(map(len, cut))].append(i)
-        return [
-            (batch, dict(zip(INPUTS, self.pieces.arrays([cuts[i] for i in batch]), strict=True)))
-            for size in sorted(by_size, reverse=True)
-            for batch in minibatch(by_size[size], max(1, RUN_PIECES // size))
-        ]
+        return self.graph.pieces.count(words)
 
     def start(
-        self, sentences: Sequence[Words], threshold: float, threads: int | None
+        self, passages: Sequence[Passage], threshold: float, threads: int | None
     ) -> Callable[[], list[Decoded]]:
         """Start predicting, and return a function that waits for the result."""
-        batches = self.batches(sentences)
-        threads = usable_threads(threads) if len(batches) > 1 else 1
-        each = map if threads == 1 else _pool(threads, os.getpid()).map
-        results = each(lambda batch: self._session.run(None, batch[1]), batches)
+        results = self.graph.start([passage.words for passage in passages], threads)
 
         def finish() -> list[Decoded]:
             decoded: dict[int, Decoded] = {}
-            for (batch, _), outputs in zip(batches, results, strict=True):
+            for batch, outputs in results:
                 decoded.update(zip(batch, self.head.decode(outputs, threshold), strict=True))
-            return [decoded[i] for i in range(len(sentences))]
+            return [decoded[i] for i in range(len(passages))]
 
         return finish
 
     def to_torch(self) -> TorchNetwork:
         """The same network in float32, to train on."""
-        import onnx
-
-        graph = onnx.load_from_string(self._files[GRAPH]).graph
-        stored = {t.name: torch.tensor(onnx.numpy_helper.to_array(t)) for t in graph.initializer}
-        for node in graph.node:  # the exporter stores equal tensors once
-            if node.op_type == "Identity" and node.input[0] in stored:
-                stored[node.output[0]] = stored[node.input[0]]
-        weights: dict[str, dict[str, torch.Tensor]] = {}
-        for name, value in float_weights(stored).items():
-            part, _, key = name.partition(".")
-            weights.setdefault(part, {})[key] = value
+        weights = self.graph.weights()
         head = type(self.head)(self.head.width, self.head.settings)
         head.load_state_dict(weights["head"])
-        return TorchNetwork(
-            TransformerEncoder.from_files(self._files, weights["transformer"]), head
-        )
+        encoder = TransformerEncoder.from_files(self.graph.files, weights["transformer"])
+        return TorchNetwork(encoder, head)
+
+
+class Int8Encoder(Encoder):
+    kind = "int8 encoder"
+    is_int8 = True
+
+    def __init__(self, files: Files, width: int) -> None:
+        super().__init__()
+        self.graph = Int8Graph(files)
+        self.width = width
+
+    def forward(self, batch: Sequence[Words]) -> Tensor:
+        words = torch.zeros(len(batch), max(map(len, batch)), self.width)
+        for numbers, (vectors,) in self.graph.start(batch, torch.get_num_threads()):
+            words[numbers, : vectors.shape[1]] = torch.from_numpy(vectors)
+        return words.to(get_torch_default_device())
+
+    def size(self, words: Words) -> int:
+        return self.graph.pieces.count(words)
+
+    def to_files(self) -> Files:
+        return dict(self.graph.files)
+
+    def in_float(self) -> Encoder:
+        return TransformerEncoder.from_files(self.graph.files, self.graph.weights()["transformer"])

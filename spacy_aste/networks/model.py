@@ -6,6 +6,7 @@ The saved files describe the network in full, so loading them never depends on a
 import dataclasses
 import json
 import threading
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +17,9 @@ from thinc.api import Model, Optimizer
 from ..encoders.base import Encoder, Files
 from ..encoders.tok2vec import Tok2VecEncoder
 from ..encoders.transformer import TransformerEncoder
-from ..heads import HEADS
+from ..heads import head_for, head_settings, head_type
+from ..heads.base import FusedHead, Head, Lesson
+from ..heads.span import SpanHead
 from .calibration import Calibration
 from .torch_network import TorchNetwork
 from .trainer import Trainer, TrainerSettings
@@ -39,7 +42,7 @@ class AsteModel:
         training: TrainerSettings,
         *,
         encoder: Model | None = None,
-        head: Any,
+        head: Any = None,
         folder: Path | None = None,
     ) -> None:
         """Describe a model by its `encoder` layer and `head` settings, or by a saved `folder`."""
@@ -47,6 +50,7 @@ class AsteModel:
         self.folder = folder
         self.vocab: Vocab  # set by the component
         self.calibration = Calibration()
+        self.common_aspects: list[str] = []  # in the training data; the others count as rare
         self._encoder = encoder
         self._head = head
         self._network: TorchNetwork | Int8Network | None = None
@@ -60,13 +64,22 @@ class AsteModel:
         return self._network is not None or self.folder is not None
 
     @property
+    def head_type(self) -> type[Head]:
+        """Of the head that `initialize` makes."""
+        return head_for(self._head)
+
+    @property
+    def parser(self) -> str | None:
+        return self.network.head.parser if self.has_weights else getattr(self._head, "parser", None)
+
+    @property
     def network(self) -> "TorchNetwork | Int8Network":
         with _LOADING:
             if self._network is None and self.folder is not None:
                 self.from_files(read_files(self.folder))
         if self._network is None:
             raise ValueError(
-                "This aste component has no weights yet. Train it with `spacy-aste train`, or "
+                "This component has no weights yet. Train it with `spacy-aste train`, or "
                 "call nlp.initialize() and nlp.update(), or load a trained pipeline."
             )
         return self._network
@@ -77,9 +90,9 @@ class AsteModel:
 
     def in_torch(self) -> TorchNetwork:
         """The network, with int8 weights loaded back into torch first."""
-        network = self.network
-        if not isinstance(network, TorchNetwork):
-            self.network = network = network.to_torch()
+        network = self.network.to_torch()
+        if network is not self._network:
+            self.network = network
         return network
 
     @property
@@ -92,12 +105,13 @@ class AsteModel:
         if self._trainer is not None:  # else nothing was learned, and int8 weights stay as they are
             self._trainer.step(optimizer)
 
-    def initialize(self, weights: Path | None = None) -> None:
+    def initialize(self, weights: Path | None, lessons: Callable[[], list[Lesson]]) -> None:
         """Start from saved weights, or else from the pretrained encoder with a new head."""
         if folder := weights or self.folder:
             self.from_files(read_files(folder))
-            if self._head.implicit:
+            if getattr(self._head, "implicit", False) and isinstance(self.network.head, SpanHead):
                 network = self.in_torch()
+                assert isinstance(network.head, SpanHead)
                 self.network = TorchNetwork(network.encoder, network.head.with_implicit())
             return
         assert self._encoder is not None
@@ -106,8 +120,8 @@ class AsteModel:
             encoder = TransformerEncoder.from_pretrained(self._encoder)
         else:
             encoder = Tok2VecEncoder.from_scratch(self._encoder, self.vocab)
-        (head,) = (head for head in HEADS.values() if isinstance(self._head, head.Settings))
-        self.network = TorchNetwork(encoder, head(encoder.width, self._head))
+        self._network, self.common_aspects = None, []
+        self.network = TorchNetwork(encoder, self.head_type.start(encoder, self._head, lessons))
         self.calibration = Calibration()
 
     def to_files(self) -> Files:
@@ -121,6 +135,7 @@ class AsteModel:
             "head": network.head.kind,
             "settings": dataclasses.asdict(network.head.settings),
             "calibration": dataclasses.asdict(self.calibration),
+            "common_aspects": self.common_aspects,
         }
         return {MANIFEST: json.dumps(manifest, indent=2).encode(), **network.to_files()}
 
@@ -137,17 +152,23 @@ class AsteModel:
             raise ValueError("it was saved by a newer spacy-aste. Upgrade to load it.")
         if "encoder" not in manifest:
             return
-        kind, width, head_type = manifest["encoder"], manifest["width"], HEADS[manifest["head"]]
-        head = head_type(width, head_type.Settings(**manifest["settings"]))
+        kind, width, method = manifest["encoder"], manifest["width"], manifest["head"]
+        head = head_type(method)(width, head_settings(method, manifest["settings"]))
+        self.common_aspects = manifest.get("common_aspects", [])
         self.calibration = Calibration(**manifest["calibration"])
         if kind == "int8":
             from .int8_network import Int8Network
 
+            assert isinstance(head, FusedHead)
             self.network = Int8Network(files, head)
             return
         encoder: Encoder
         if kind == TransformerEncoder.kind:
             encoder = TransformerEncoder.from_files(files)
+        elif kind == "int8 encoder":
+            from .int8_network import Int8Encoder
+
+            encoder = Int8Encoder(files, width)
         elif self._encoder is None:
             raise ValueError("its tok2vec encoder needs the config that it was trained with.")
         else:

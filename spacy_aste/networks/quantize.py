@@ -1,4 +1,4 @@
-"""A torch network to one ONNX graph with int8 weights."""
+"""A network's encoder, and its head if that can be fused, to an ONNX graph with int8 weights."""
 
 import copy
 import io
@@ -10,10 +10,12 @@ from torch import Tensor, nn
 
 from ..encoders.transformer import TransformerEncoder, pool_pieces
 from ..errors import InputError
-from ..heads.base import Head
+from ..heads.base import FusedHead
+from .int8_graph import GRAPH, INPUTS
 from .int8_layers import Int8Embedding, Int8Linear
-from .int8_network import GRAPH, INPUTS, Int8Network
+from .int8_network import Int8Encoder, Int8Network
 from .model import AsteModel
+from .torch_network import TorchNetwork
 
 # A transformer's outsized channels are the same on any text, so one passage shows them.
 _SAMPLE = (
@@ -26,12 +28,13 @@ _SMALLEST_INT8_LAYER = 4096  # weights; smaller layers stay in float32
 def quantize(model: AsteModel) -> None:
     """Replace the model's network by its int8 form."""
     network = model.network
-    if isinstance(network, Int8Network):
+    if isinstance(network, Int8Network) or network.is_int8:
         return
     encoder = network.encoder
     if not isinstance(encoder, TransformerEncoder):
         raise InputError("Only a transformer encoder can be quantised, and this is a tok2vec.")
-    whole = copy.deepcopy(_Whole(encoder.transformer, network.head)).cpu().eval()
+    fused = network.head if isinstance(network.head, FusedHead) else None
+    whole = copy.deepcopy(_Whole(encoder.transformer, fused)).cpu().eval()
     whole.transformer.set_attn_implementation("eager")
     arrays = encoder.pieces.arrays([encoder.pieces.cut(_SAMPLE.split())] * 2)
     sample = tuple(map(torch.from_numpy, arrays))
@@ -53,19 +56,23 @@ def quantize(model: AsteModel) -> None:
             dynamo=False,
         )
     files = {**encoder.description(), GRAPH: graph.getvalue()}
-    model.network = Int8Network(files, copy.deepcopy(network.head))
+    if fused:
+        model.network = Int8Network(files, copy.deepcopy(fused))
+    else:
+        model.network = TorchNetwork(Int8Encoder(files, encoder.width), network.head)
 
 
 class _Whole(nn.Module):
-    """Pieces to the head's arrays, for sentences of one length: there is no padding to mask."""
+    """Pieces to word vectors, or on to the head's arrays. There is no padding to mask."""
 
-    def __init__(self, transformer: Any, head: Head) -> None:
+    def __init__(self, transformer: Any, head: FusedHead | None) -> None:
         super().__init__()
         self.transformer = transformer
         self.head = head
 
     def forward(self, ids: Tensor, owners: Tensor, lengths: Tensor) -> tuple[Tensor, ...]:
-        return self.head(pool_pieces(self.transformer(ids)[0], owners, lengths), lengths)
+        words = pool_pieces(self.transformer(ids)[0], owners, lengths)
+        return self.head(words, lengths) if self.head else (words,)
 
 
 @torch.no_grad()

@@ -11,7 +11,7 @@ from torch import nn
 
 from ..encoders.base import Encoder, Files, Words
 from ..hardware import has_bfloat16, torch_threads
-from ..heads.base import Decoded, Head
+from ..heads.base import Decoded, Head, Passage
 
 BATCH_POSITIONS = 1024
 
@@ -22,6 +22,7 @@ class TorchNetwork(nn.Module):
         self.encoder = encoder
         self.head = head
         self.kind = encoder.kind
+        self.is_int8 = encoder.is_int8
         self.rough = False  # predict in bfloat16: faster, but scores then vary with the batch
         self.to(get_torch_default_device()).eval()
 
@@ -37,30 +38,28 @@ class TorchNetwork(nn.Module):
     def size(self, words: Words) -> int:
         return self.encoder.size(words)
 
-    def inputs(self, batch: Sequence[Words]) -> tuple[torch.Tensor, torch.Tensor]:
-        """What the head reads: word vectors and lengths."""
-        lengths = torch.tensor([len(words) for words in batch], device=self.device)
-        return self.encoder(batch), lengths
+    def to_torch(self) -> "TorchNetwork":
+        """The same network in float32, to train on."""
+        return TorchNetwork(self.encoder.in_float(), self.head) if self.is_int8 else self
 
     def start(
-        self, sentences: Sequence[Words], threshold: float, threads: int | None
+        self, passages: Sequence[Passage], threshold: float, threads: int | None
     ) -> Callable[[], list[Decoded]]:
         """Predict. The result is a function, as other networks go on working in the background."""
         decoded: dict[int, Decoded] = {}
         # OpenMP's threads do not survive a fork: a worker process that asks for them hangs.
         threads = 1 if parent_process() else threads
         with torch_threads(threads), torch.no_grad(), self.precision(self.rough):
-            for batch in self._batches(sentences):
-                outputs = self.head(*self.inputs([sentences[i] for i in batch]))
-                arrays = [output.cpu().numpy() for output in outputs]
-                decoded.update(zip(batch, self.head.decode(arrays, threshold), strict=True))
-        return lambda: [decoded[i] for i in range(len(sentences))]
+            for batch in self._batches(passages):
+                found = self.head.predict(self.encoder, [passages[i] for i in batch], threshold)
+                decoded.update(zip(batch, found, strict=True))
+        return lambda: [decoded[i] for i in range(len(passages))]
 
-    def _batches(self, sentences: Sequence[Words]) -> Iterator[list[int]]:
+    def _batches(self, passages: Sequence[Passage]) -> Iterator[list[int]]:
         """Group sentences of similar length."""
         room = BATCH_POSITIONS * (1 if self.device.type == "cpu" else 16)
         batch: list[int] = []
-        for size, i in sorted((self.encoder.size(words), i) for i, words in enumerate(sentences)):
+        for size, i in sorted((self.size(p.words), i) for i, p in enumerate(passages)):
             if batch and size * (len(batch) + 1) > room:
                 yield batch
                 batch = []

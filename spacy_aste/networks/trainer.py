@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import torch
 from thinc.api import Optimizer
 
-from ..encoders.base import Words
 from ..encoders.transformer import TransformerEncoder
-from ..heads.base import WordTriplet
+from ..heads.base import Gold, Passage
 from .dropout import use_byte_dropout
 from .torch_network import TorchNetwork
 
@@ -36,7 +35,7 @@ class Trainer:
         ]
         self.adam = torch.optim.AdamW([group for group in groups if group["params"]], fused=True)
 
-    def learn(self, batch: Sequence[Words], gold: Sequence[Sequence[WordTriplet]]) -> float:
+    def learn(self, batch: Sequence[Passage], gold: Gold) -> float:
         """Add the batch's gradient, and return its loss for each sentence."""
         network, encoder = self.network, self.network.encoder
         network.train()
@@ -49,11 +48,11 @@ class Trainer:
         finally:
             network.eval()
             if isinstance(encoder, TransformerEncoder):
-                encoder.embedded = encoder.shift = None
+                encoder.embedded, encoder.shifts = [], []
         return loss
 
-    def _backward(self, batch: Sequence[Words], gold: Sequence[Sequence[WordTriplet]]) -> float:
-        loss = self.network.head.loss(*self.network.inputs(batch), gold) / len(batch)
+    def _backward(self, batch: Sequence[Passage], gold: Gold) -> float:
+        loss = self.network.head.loss(self.network.encoder, batch, gold) / len(batch)
         with self.network.precision(False):
             loss.backward()
         return loss.item()
@@ -61,14 +60,14 @@ class Trainer:
     def _backward_shifted(
         self,
         encoder: TransformerEncoder,
-        batch: Sequence[Words],
-        gold: Sequence[Sequence[WordTriplet]],
+        batch: Sequence[Passage],
+        gold: Gold,
     ) -> None:
         """Learn again, with each sentence's embeddings moved the way that hurts most."""
-        assert encoder.embedded is not None and encoder.embedded.grad is not None
-        slope = encoder.embedded.grad
-        norm = slope.norm(dim=(1, 2), keepdim=True).clamp(min=1e-12)
-        encoder.shift = self.settings.adversarial * slope / norm
+        for embedded in encoder.embedded:
+            slope = torch.zeros_like(embedded) if embedded.grad is None else embedded.grad
+            norm = slope.norm(dim=(1, 2), keepdim=True).clamp(min=1e-12)
+            encoder.shifts.append(self.settings.adversarial * slope / norm)
         self._backward(batch, gold)
 
     def step(self, optimizer: Optimizer) -> None:

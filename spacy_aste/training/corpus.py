@@ -1,64 +1,42 @@
-"""The corpus reader: labelled Docs as batches of sentences, short ones first."""
+"""The corpus readers: labelled Docs as batches of sentences, short ones first."""
 
 import random
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from spacy.language import Language
-from spacy.tokens import Doc
 from spacy.training import Example
-from spacy.training.corpus import walk_corpus
+from spacy.util import resolve_dot_names
 from tqdm import tqdm
 
-from ..components.aste import TripletExtractor
+from ..components import SentencePipe
 from ..errors import InputError
-from ..formats import read_docs
-from ..sentences import assign, split
-from ..triplets import StoredTriplet, read_stored, write_stored
+from ..loading import aste_pipe
 from .curriculum import Curriculum
+from .items import Item, read_corpus, read_items
 
 
-class Item(NamedTuple):
-    """A labelled sentence, in far less memory than an Example."""
-
-    words: list[str]
-    spaces: list[bool]
-    triplets: list[StoredTriplet]
-
-    @property
-    def text(self) -> str:
-        return "".join(w + " " * s for w, s in zip(self.words, self.spaces, strict=True)).rstrip()
-
-    def example(self, nlp: Language) -> Example:
-        starts = [True] + [False] * (len(self.words) - 1)
-        predicted, reference = (
-            Doc(nlp.vocab, words=self.words, spaces=self.spaces, sent_starts=list(starts))
-            for _ in range(2)
-        )
-        write_stored(reference, self.triplets)
-        return Example(predicted, reference)
+def read_dev(path: Path, nlp: Language) -> Iterator[Example]:
+    """Whole Docs, each with the input that its task gives."""
+    pipe = aste_pipe(nlp)
+    return (Example(pipe.question(gold, nlp), gold) for gold in read_corpus(path, nlp))
 
 
-def to_items(gold: Doc, nlp: Language, unusable: Counter[str]) -> Iterator[Item]:
-    """The sentences as the pipe will see them: split and tokenised from the raw text."""
-    doc = nlp.make_doc(gold.text)
-    sentences = split(doc)
-    labels = assign(sentences, read_stored(gold) or [], unusable)
-    for sentence, triplets in zip(sentences, labels, strict=True):
-        span = doc[sentence.tokens[0] : sentence.tokens[-1] + 1]
-        words, spaces = [t.text for t in span], [bool(t.whitespace_) for t in span]
-        yield Item(words, spaces, [t.shifted(-span.start_char) for t in triplets])
+def training_reader(nlp: Language) -> object:
+    """The reader of the config's training data, or None if it names none."""
+    config = nlp.config.interpolate()
+    if config["paths"].get("train") is None:
+        return None
+    return resolve_dot_names(config, [config["training"]["train_corpus"]])[0]
 
 
-def read_items(path: Path, nlp: Language, unusable: Counter[str]) -> list[Item]:
-    files = walk_corpus(path, ".spacy") if path.is_dir() else [path]
-    docs = (doc for file in files for doc in read_docs(file, nlp))
-    items = [item for doc in docs for item in to_items(doc, nlp, unusable)]
-    if not any(item.triplets for item in items):
-        raise InputError(f"The training data holds no triplet to learn from: {path}")
-    return items
+def whole_corpus(nlp: Language) -> list[Example] | None:
+    """All that the curriculum will give. spaCy shows `initialize` only its first 100 examples."""
+    reader = training_reader(nlp)
+    if not isinstance(reader, CurriculumCorpus) or not reader.path.exists():
+        return None
+    return [item.example(nlp) for item in read_items(reader.path, nlp, Counter())]
 
 
 class CurriculumCorpus:
@@ -143,8 +121,8 @@ class CurriculumCorpus:
             )
 
 
-def _learners(nlp: Language) -> list[TripletExtractor]:
-    return [p for _, p in nlp.pipeline if isinstance(p, TripletExtractor) and p.model.has_weights]
+def _learners(nlp: Language) -> list[SentencePipe]:
+    return [p for _, p in nlp.pipeline if isinstance(p, SentencePipe) and p.model.has_weights]
 
 
 def _progress(nlp: Language) -> tuple[float, int]:
@@ -156,9 +134,9 @@ def _progress(nlp: Language) -> tuple[float, int]:
 def _refuse_other_learners(nlp: Language, frozen: list[str]) -> None:
     for name, pipe in nlp.pipeline:
         is_learning = getattr(pipe, "is_trainable", False) and name not in frozen
-        if is_learning and not isinstance(pipe, TripletExtractor):
+        if is_learning and not isinstance(pipe, SentencePipe):
             raise InputError(
-                f"The curriculum reader gives sentences with triplets only, so {name!r} would "
+                f"The curriculum reader gives triplets or aspects only, so {name!r} would "
                 "learn nothing. Freeze it, or read the data with spacy.Corpus.v1."
             )
 

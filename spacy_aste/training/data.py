@@ -9,6 +9,7 @@ from pathlib import Path
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from ..components import SentencePipe, TripletExtractor
 from ..errors import InputError
 from ..formats import Reading, read_docs
 from ..triplets import read_stored
@@ -40,19 +41,41 @@ def fingerprint(text: str) -> str:
     return "".join(filter(str.isalnum, text.casefold()))
 
 
-def hold_out(docs: Sequence[Doc], seed: int) -> tuple[list[Doc], list[Doc]]:
-    """Split off a dev set, with a share of the texts with triplets and of those without."""
+def for_task(docs: Sequence[Doc], kind: type[SentencePipe], role: str) -> list[Doc]:
+    """The Docs that are annotated for this kind of pipe. The rest are never read as empty."""
+    usable = [doc for doc in docs if kind.read(doc) is not None]
+    if not usable:
+        raise InputError(
+            f"The {role} data has aspects without opinions, so it holds no triplet. It suits an "
+            "aspect-level model, such as --config lcf_atepc."
+        )
+    if len(usable) < len(docs):
+        print(f"Leaving out {len(docs) - len(usable)} {role} texts that have no opinion spans")
+    needs_labels = role == "training" or not kind.teaches([])
+    if needs_labels and not any(own and kind.teaches(own) for own in map(kind.read, usable)):
+        raise InputError(f"The {role} data holds no {kind.noun} to learn from.")
+    return usable
+
+
+def hold_out(
+    docs: Sequence[Doc], seed: int, kind: type[SentencePipe] = TripletExtractor
+) -> tuple[list[Doc], list[Doc]]:
+    """Split off a dev set, with a share of the texts with labels and of those without."""
     held: set[str] = set()
     for annotated, fewest in ((True, 1), (False, 0)):
-        keys = sorted({fingerprint(d.text) for d in docs if bool(read_stored(d)) == annotated})
+        keys = sorted({fingerprint(d.text) for d in docs if _is_full(d, kind) == annotated})
         if len(keys) <= fewest and annotated:
             raise InputError(
-                f"The training data has {len(keys)} different texts with a triplet, which is too "
-                "few to learn from and to hold out a dev set."
+                f"The training data has {len(keys)} different texts with {kind.plural}, which is "
+                "too few to learn from and to hold out a dev set."
             )
         held.update(random.Random(seed).sample(keys, max(fewest, round(DEV_SHARE * len(keys)))))
     train = [doc for doc in docs if fingerprint(doc.text) not in held]
     return train, [doc for doc in docs if fingerprint(doc.text) in held]
+
+
+def _is_full(doc: Doc, kind: type[SentencePipe]) -> bool:
+    return bool(labels := kind.read(doc)) and kind.teaches(labels or ())
 
 
 def count_shared(dev: Iterable[Doc], train: Iterable[Doc]) -> int:

@@ -15,8 +15,8 @@ from ..loading import aste_pipe
 from ..networks.torch_network import TorchNetwork
 from ..triplets import read_stored, write_stored
 from .as_typed import as_typed
-from .corpus import to_items
 from .data import fingerprint, hold_out
+from .items import to_items
 from .run import train
 from .setup import load_config
 

@@ -4,22 +4,21 @@ import math
 from collections import Counter
 
 from spacy.language import Language
-from spacy.util import resolve_dot_names
 from tqdm import tqdm
 
 from ..errors import InputError
 from ..loading import aste_pipe
-from .corpus import CurriculumCorpus, read_items
+from .corpus import CurriculumCorpus, training_reader
+from .items import read_items
 
 
 def plan_steps(nlp: Language, *, epochs: float, min_steps: int, evaluations: int) -> None:
     """Say what can be learned, and set `max_steps` and `eval_frequency` if `max_steps` is 0."""
     if min(min_steps, evaluations) < 1:
         raise InputError("min_steps and evaluations are 1 or more.")
-    config = nlp.config.interpolate()
-    if config["paths"].get("train") is None:
+    config, corpus = nlp.config.interpolate(), training_reader(nlp)
+    if corpus is None:
         return
-    (corpus,) = resolve_dot_names(config, [config["training"]["train_corpus"]])
     if not isinstance(corpus, CurriculumCorpus):
         raise InputError("spacy_aste.plan_steps.v1 needs the reader spacy_aste.Curriculum.v1.")
     unusable: Counter[str] = Counter()
@@ -31,11 +30,11 @@ def plan_steps(nlp: Language, *, epochs: float, min_steps: int, evaluations: int
         if item.triplets
         for _, gold in pipe.lessons(item.example(nlp), unusable)
     )
-    tqdm.write(f"Learning from {usable} triplets in {len(items)} sentences")
+    tqdm.write(f"Learning from {usable} {pipe.plural} in {len(items)} sentences")
     for reason, count in unusable.most_common():
         tqdm.write(f"  {count} cannot be learned: {reason}")
     if not usable:
-        raise InputError("The model can learn none of the triplets in the training data.")
+        raise InputError(f"The model can learn none of the {pipe.plural} in the training data.")
     training = nlp.config["training"]
     steps = config["training"]["max_steps"]
     if not steps:

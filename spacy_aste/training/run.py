@@ -15,16 +15,16 @@ from spacy.training.initialize import init_nlp
 from spacy.training.loop import train as spacy_train
 from thinc.api import Config
 
+from ..components import PIPES, SentencePipe
 from ..errors import InputError
 from ..files import replacing
 from ..loading import aste_pipe
-from ..networks.torch_network import TorchNetwork
 from ..networks.trainer import TrainerSettings
-from ..triplets import read_stored
-from .data import count_shared, hold_out
-from .evaluation import calibrate, predict
+from ..registry import BUNDLED
+from .data import count_shared, for_task, hold_out
+from .evaluation import calibrate, evaluate
 from .rehearsal import rehearsal
-from .scoring import score_triplets
+from .setup import component, component_name
 
 
 def train(
@@ -37,14 +37,16 @@ def train(
     gpu: int = -1,
 ) -> Language:
     """Train, from the weights of `start` if given, and save the result as `output`/model-best."""
-    if not any(map(read_stored, docs)):
-        raise InputError("The training data holds no triplet to learn from.")
-    if not dev:
-        docs, dev = hold_out(docs, config.interpolate()["training"]["seed"] or 0)
+    kind = PIPES[component(config)["factory"]]
+    docs = for_task(docs, kind, "training")
+    if dev:
+        dev = for_task(dev, kind, "dev")
+    else:
+        docs, dev = hold_out(docs, config.interpolate()["training"]["seed"] or 0, kind)
         print(f"Holding out {len(dev)} texts as the dev set")
     print(f"{count_shared(dev, docs)} of {len(dev)} dev texts are also in the training data")
     before = start and _scores(start, dev)
-    if start and aste_pipe(start).model.folder and (more := rehearsal(start, len(docs))):
+    if start and _is_bundled(start) and (more := rehearsal(start, len(docs))):
         print(f"Adding {len(more)} general sentences, so that the model keeps what it knows")
         docs = [*docs, *more]
     with tempfile.TemporaryDirectory() as scratch:
@@ -58,15 +60,16 @@ def train(
     if not calibrate(nlp, dev):
         print("The dev set is too small to calibrate the scores on")
     scores = _scores(nlp, dev)
-    if not scores["aste_r"]:
-        print("The trained model finds none of the dev set's triplets.")
+    key, name = kind.headline
+    if not scores[key]:
+        print(f"The trained model finds none of the dev set's {kind.plural}.")
     if start and before:
-        print(f"Dev F1: {100 * before['aste_f']:.1f} before, {100 * scores['aste_f']:.1f} after")
-        if _merit(scores) < _merit(before):
+        print(f"Dev {name}: {100 * before[key]:.1f} before, {100 * scores[key]:.1f} after")
+        if _merit(scores, kind) < _merit(before, kind):
             print("Training made the model worse, so the starting model is kept.")
             nlp, scores = start, before
     else:
-        print(f"Dev F1: {100 * scores['aste_f']:.1f}")
+        print(f"Dev {name}: {100 * scores[key]:.1f}")
     nlp.meta["performance"] = scores
     nlp.config["paths"].update(train=None, dev=None)
     with replacing(output / "model-best") as draft:
@@ -77,11 +80,15 @@ def train(
 
 
 def _scores(nlp: Language, dev: Sequence[Doc]) -> dict[str, Any]:
-    return score_triplets(predict(nlp, dev))
+    return evaluate(nlp, dev)[0]
 
 
-def _merit(scores: dict[str, Any]) -> float:
-    return float(scores["aste_f"] + (scores["aste_implicit_f"] or 0))
+def _merit(scores: dict[str, Any], kind: type[SentencePipe]) -> float:
+    return float(sum(scores[key] or 0 for key in kind.merits))
+
+
+def _is_bundled(nlp: Language) -> bool:
+    return aste_pipe(nlp).model.folder == BUNDLED
 
 
 def _initialize(
@@ -114,31 +121,30 @@ def _continue_from(config: Config, start: Language, folder: Path) -> None:
     """The starting model brings its tokenizer, shape and weights. The config says how to train."""
     name, own = aste_pipe(start).name, start.config.interpolate()
     asked, model = (
-        config.interpolate()["components"]["aste"]["model"],
+        component(config.interpolate())["model"],
         own["components"][name]["model"],
     )
     keys = {field.name for field in dataclasses.fields(TrainerSettings)}
     model.update({key: value for key, value in asked.items() if key in keys})
-    if (asked.get("head") or {}).get("implicit"):
-        is_bundled = aste_pipe(start).model.folder is not None
-        default = {} if is_bundled else {"@architectures": "spacy_aste.SpanHead.v1"}
+    if (asked.get("head") or {}).get("implicit") and aste_pipe(start).head.kind == "span":
+        default = {} if _is_bundled(start) else {"@architectures": "spacy_aste.SpanHead.v1"}
         model["head"] = {**(model.get("head") or default), "implicit": True}
-    config["components"]["aste"]["model"] = model
+    component(config)["model"] = model
     config["nlp"]["tokenizer"] = own["nlp"]["tokenizer"]
-    config["initialize"]["components"]["aste"] = {"weights": str(folder / name)}
+    config["initialize"]["components"][component_name(config)] = {"weights": str(folder / name)}
 
 
 def _load_result(config: Config, best: Path, start: Language | None, scratch: Path) -> Language:
     """The trained pipeline: the whole starting one, if any, with the new weights in its form."""
     if not start:
         return spacy.load(best)
-    asked, name = config["components"]["aste"], aste_pipe(start).name
+    asked, name = component(config), aste_pipe(start).name
     changed = [key for key in ("threshold", "threads") if asked.get(key) is not None]
     nlp = spacy.load(
         scratch / "start", config={f"components.{name}.{k}": asked[k] for k in changed}
     )
-    aste_pipe(nlp).from_disk(best / "aste")
-    if not isinstance(aste_pipe(start).model.network, TorchNetwork):
+    aste_pipe(nlp).from_disk(best / component_name(config))
+    if aste_pipe(start).model.network.is_int8:
         from ..networks.quantize import quantize
 
         quantize(aste_pipe(nlp).model)

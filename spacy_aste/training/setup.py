@@ -1,6 +1,7 @@
 """From a command's options to the config, the starting model and the device."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,9 @@ from spacy.cli._util import parse_config_overrides
 from spacy.language import Language
 from thinc.api import Config
 
+from ..components import PIPES
 from ..errors import InputError
-from ..loading import blank_pipeline, load_pipeline
+from ..loading import aste_pipe, blank_pipeline, load_pipeline
 
 CONFIGS = Path(str(files("spacy_aste_configs")))
 
@@ -23,8 +25,14 @@ def load_config(name: str, overrides: Mapping[str, Any]) -> Config:
     if not path.is_file():
         names = ", ".join(sorted(path.stem for path in CONFIGS.glob("*.cfg")))
         raise InputError(f"There is no config {name!r}. Give a path, or one of: {names}.")
-    try:
+    with _naming_config(name):
         return spacy.util.load_config(path, overrides=dict(overrides))
+
+
+@contextmanager
+def _naming_config(name: str) -> Iterator[None]:
+    try:
+        yield
     except ValueError as error:
         raise InputError(f"The config {name} cannot be used: {str(error).strip()}") from None
 
@@ -53,11 +61,42 @@ def prepare(
             "--config span_small and --encoder with a Hugging Face encoder for the language."
         )
     if encoder:
-        overrides["components.aste.model.encoder.name"] = encoder
+        own = component_name(load_config(name or "finetune", {}))
+        overrides[f"components.{own}.model.encoder.name"] = encoder
     if lang := start.lang if start else lang:
         overrides["nlp.lang"] = lang
         overrides.setdefault("nlp.tokenizer", blank_pipeline(lang).config["nlp"]["tokenizer"])
-    return load_config(name or "finetune", overrides), start
+    if start and not name:
+        return finetune_config(start, overrides), start
+    config = load_config(name or "finetune", overrides)
+    if start and (asked := component(config)["factory"]) != aste_pipe(start).factory:
+        raise InputError(
+            f"The config {name} trains an {asked}, and the starting model is an "
+            f"{aste_pipe(start).factory}. Leave out --config to fine-tune it."
+        )
+    return config, start
+
+
+def finetune_config(start: Language, overrides: Mapping[str, Any]) -> Config:
+    """The config `finetune`, for the kind of component that `start` has."""
+    config, factory = load_config("finetune", {}), aste_pipe(start).factory
+    if factory != "aste":
+        config["nlp"]["pipeline"] = [factory]
+        config["components"] = {factory: {"factory": factory, "model": component(config)["model"]}}
+    with _naming_config("finetune"):
+        return spacy.util.load_config_from_str(config.to_str(interpolate=False), dict(overrides))
+
+
+def component_name(config: Config) -> str:
+    """The name of the config's first component of this package."""
+    for name in config.get("nlp", {}).get("pipeline", ()):
+        if config.get("components", {}).get(name, {}).get("factory") in PIPES:
+            return str(name)
+    raise InputError(f"The config has no component of these factories: {', '.join(PIPES)}.")
+
+
+def component(config: Config) -> Any:
+    return config["components"][component_name(config)]
 
 
 def choose_device() -> int:

@@ -1,0 +1,81 @@
+"""Labelled Docs as labelled sentences."""
+
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.training import Example
+from spacy.training.corpus import walk_corpus
+
+from ..aspects import write_aspects
+from ..components import SentencePipe, TripletExtractor
+from ..errors import InputError
+from ..formats import read_docs
+from ..heads.base import Syntax
+from ..sentences import assign, split
+from ..syntax import trees_of, with_trees
+from ..triplets import StoredTriplet, write_stored
+
+
+class Item(NamedTuple):
+    """A labelled sentence, in far less memory than an Example."""
+
+    words: list[str]
+    spaces: list[bool]
+    triplets: list[StoredTriplet]  # or aspects, if that is what the pipeline learns
+    trees: Syntax | None = None
+
+    @property
+    def text(self) -> str:
+        return "".join(w + " " * s for w, s in zip(self.words, self.spaces, strict=True)).rstrip()
+
+    def example(self, nlp: Language) -> Example:
+        reference = self._doc(nlp)
+        is_triplets = isinstance(_learner(nlp), TripletExtractor | None)
+        (write_stored if is_triplets else write_aspects)(reference, self.triplets)
+        if self.trees:
+            return Example(with_trees(nlp, self.words, self.spaces, self.trees), reference)
+        return Example(self._doc(nlp), reference)
+
+    def _doc(self, nlp: Language) -> Doc:
+        starts = [True] + [False] * (len(self.words) - 1)
+        return Doc(nlp.vocab, words=self.words, spaces=self.spaces, sent_starts=list(starts))
+
+
+def _learner(nlp: Language) -> SentencePipe | None:
+    return next((pipe for _, pipe in nlp.pipeline if isinstance(pipe, SentencePipe)), None)
+
+
+def to_items(gold: Doc, nlp: Language, unusable: Counter[str]) -> Iterator[Item]:
+    """The sentences as the pipe will see them: split and tokenised from the raw text.
+
+    Their labels are of the kind that `nlp` learns. A blank pipeline counts as learning triplets.
+    """
+    pipe = _learner(nlp)
+    kind = pipe or TripletExtractor
+    labels = kind.read(gold)
+    if labels is None:
+        return
+    doc = pipe.question(gold, nlp) if pipe else nlp.make_doc(gold.text)
+    sentences = split(doc)
+    for sentence, own in zip(sentences, assign(sentences, labels, unusable), strict=True):
+        if kind.teaches(own):
+            span = doc[sentence.tokens[0] : sentence.tokens[-1] + 1]
+            words, spaces = [t.text for t in span], [bool(t.whitespace_) for t in span]
+            yield Item(words, spaces, [t.shifted(-span.start_char) for t in own], trees_of(span))
+
+
+def read_corpus(path: Path, nlp: Language) -> Iterator[Doc]:
+    files = walk_corpus(path, ".spacy") if path.is_dir() else [path]
+    return (doc for file in files for doc in read_docs(file, nlp))
+
+
+def read_items(path: Path, nlp: Language, unusable: Counter[str]) -> list[Item]:
+    items = [item for doc in read_corpus(path, nlp) for item in to_items(doc, nlp, unusable)]
+    if not any(item.triplets for item in items):
+        noun = (_learner(nlp) or TripletExtractor).noun
+        raise InputError(f"The training data holds no {noun} to learn from: {path}")
+    return items
