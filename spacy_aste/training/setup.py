@@ -81,8 +81,8 @@ def finetune_config(start: Language, overrides: Mapping[str, Any]) -> Config:
     """The config `finetune`, for the kind of component that `start` has."""
     config, factory = load_config("finetune", {}), aste_pipe(start).factory
     if factory != "aste":
-        config["nlp"]["pipeline"] = [factory]
         config["components"] = {factory: {"factory": factory, "model": component(config)["model"]}}
+        config["nlp"]["pipeline"] = [factory]
     with _naming_config("finetune"):
         return spacy.util.load_config_from_str(config.to_str(interpolate=False), dict(overrides))
 
