@@ -11,6 +11,7 @@ from records import SETS, Record, aste_v2, describe_bands, measure, recorded
 
 from spacy_aste.formats import read_docs
 from spacy_aste.loading import load_pipeline
+from spacy_aste.training.setup import choose_device
 
 
 def run(data: Path, config: str, name: str, seed: int) -> Record:
@@ -43,4 +44,5 @@ def main(
 
 
 if __name__ == "__main__":
+    choose_device()
     typer.run(main)

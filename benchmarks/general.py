@@ -15,6 +15,7 @@ from spacy.tokens import Doc
 from spacy_aste.formats import read_docs
 from spacy_aste.loading import load_pipeline
 from spacy_aste.training.data import fingerprint
+from spacy_aste.training.setup import choose_device
 from spacy_aste.triplets import read_stored, write_stored
 
 TYPED = {"14res": "rest/Restaurants_Test_Gold.xml", "14lap": "laptop/Laptops_Test_Gold.xml"}
@@ -65,4 +66,5 @@ def main(data: Path, model: str | None = None, name: str = "bundled") -> None:
 
 
 if __name__ == "__main__":
+    choose_device()
     typer.run(main)

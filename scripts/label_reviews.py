@@ -13,6 +13,7 @@ from spacy.tokens import Doc
 from spacy_aste.files import replacing
 from spacy_aste.loading import load_pipeline
 from spacy_aste.training.distill import label
+from spacy_aste.training.setup import choose_device
 from spacy_aste.triplets import StoredTriplet, read_stored, write_stored
 
 FILES = [f"amazon-{domain}.txt" for domain in ("digital", "food", "grocery", "software")]
@@ -36,6 +37,7 @@ def labelled_reviews(data: Path, labels: Path) -> Iterator[Doc]:
 
 
 def main(data: Path, teacher: str, output: Path) -> None:
+    choose_device()
     nlp = load_pipeline(teacher)
     with replacing(output) as draft, lzma.open(draft, "wt") as out:
         for name in FILES:

@@ -17,9 +17,9 @@ EMPTY_TRAIN, EMPTY_DEV = 1100, 250  # sentences without a triplet
 INTENSIFIERS = ("very ", "really ", "so ", "super ", "extremely ", "absolutely ", "quite ")
 
 
-def dmaste_sentences(data: Path, domains: list[str]) -> Iterator[Doc]:
+def dmaste_sentences(data: Path, domains: list[str], part: str = "train") -> Iterator[Doc]:
     """DMASTE's sentences, with the leading intensifiers that ASTE-V2 leaves out taken off."""
-    for review in read(data / "dmaste" / domain / "train.txt" for domain in domains):
+    for review in read(data / "dmaste" / domain / f"{part}.txt" for domain in domains):
         for item in to_items(review, NLP, Counter()):
             doc = item.example(NLP).reference
             write_stored(doc, [_bare(triplet, doc.text.lower()) for triplet in item.triplets])
@@ -42,7 +42,8 @@ def empty_sentences(data: Path, part: str, seen: set[str], count: int) -> list[D
 
 
 def main(data: Path, output: Path, leave_out: str = "") -> None:
-    """Write dmaste.spacy, train.spacy and dev.spacy. --leave-out drops a DMASTE domain."""
+    """Write dmaste.spacy, train.spacy and dev.spacy. --leave-out drops a DMASTE domain, and
+    writes its test sentences to left-out.spacy."""
     if leave_out and leave_out not in DMASTE_DOMAINS:
         raise typer.BadParameter(f"Choose one of {DMASTE_DOMAINS}.")
     seen = held_out(data)
@@ -56,7 +57,10 @@ def main(data: Path, output: Path, leave_out: str = "") -> None:
     domains = [domain for domain in DMASTE_DOMAINS if domain != leave_out]
     dmaste = list(unseen(dmaste_sentences(data, domains), seen))
     output.mkdir(parents=True, exist_ok=True)
-    for name, docs in (("dmaste", dmaste), ("train", train), ("dev", dev)):
+    sets = {"dmaste": dmaste, "train": train, "dev": dev}
+    if leave_out:
+        sets["left-out"] = list(dmaste_sentences(data, [leave_out], "test"))
+    for name, docs in sets.items():
         DocBin(docs=docs).to_disk(output / f"{name}.spacy")
         print(f"{name}.spacy: {len(docs)} sentences")
 

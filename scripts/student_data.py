@@ -14,6 +14,7 @@ from spacy.tokens import Doc, DocBin
 from spacy_aste.loading import load_pipeline
 from spacy_aste.training.distill import label, typed_sentences
 from spacy_aste.training.items import to_items
+from spacy_aste.training.setup import choose_device
 from spacy_aste.triplets import read_stored
 
 SWAPS = 2  # rewritten copies of each restaurant or laptop sentence
@@ -53,6 +54,7 @@ def mams(data: Path, part: str) -> list[Doc]:
 
 def main(data: Path, teacher: str, labels: Path, corpus: Path) -> None:
     """Read `corpus`, as pool_data.py wrote it, and add taught.spacy and gold.spacy to it."""
+    choose_device()
     nlp, chance = load_pipeline(teacher), random.Random(0)
     gold, dev, dmaste = (read([corpus / f"{name}.spacy"]) for name in ("train", "dev", "dmaste"))
     off_limits = held_out(data, [*dev, *mams(data, "val"), *mams(data, "test")])

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from spacy.language import Language
 from spacy.tokens import Doc
@@ -45,6 +46,9 @@ class Item(NamedTuple):
         return Doc(nlp.vocab, words=self.words, spaces=self.spaces, sent_starts=list(starts))
 
 
+_READ: WeakKeyDictionary[Language, tuple[object, list[Item], Counter[str]]] = WeakKeyDictionary()
+
+
 def _learner(nlp: Language) -> SentencePipe | None:
     return next((pipe for _, pipe in nlp.pipeline if isinstance(pipe, SentencePipe)), None)
 
@@ -68,14 +72,24 @@ def to_items(gold: Doc, nlp: Language, unusable: Counter[str]) -> Iterator[Item]
             yield Item(words, spaces, [t.shifted(-span.start_char) for t in own], trees_of(span))
 
 
+def _files(path: Path) -> list[Path]:
+    return walk_corpus(path, ".spacy") if path.is_dir() else [path]
+
+
 def read_corpus(path: Path, nlp: Language) -> Iterator[Doc]:
-    files = walk_corpus(path, ".spacy") if path.is_dir() else [path]
-    return (doc for file in files for doc in read_docs(file, nlp))
+    return (doc for file in _files(path) for doc in read_docs(file, nlp))
 
 
 def read_items(path: Path, nlp: Language, unusable: Counter[str]) -> list[Item]:
-    items = [item for doc in read_corpus(path, nlp) for item in to_items(doc, nlp, unusable)]
-    if not any(item.triplets for item in items):
-        noun = (_learner(nlp) or TripletExtractor).noun
-        raise InputError(f"The training data holds no {noun} to learn from: {path}")
-    return items
+    """A run asks for its corpus several times, so a pipeline keeps the last one that it read."""
+    state = [(file, file.stat().st_mtime_ns, file.stat().st_size) for file in _files(path)]
+    if nlp not in _READ or _READ[nlp][0] != state:
+        lost: Counter[str] = Counter()
+        items = [item for doc in read_corpus(path, nlp) for item in to_items(doc, nlp, lost)]
+        if not any(item.triplets for item in items):
+            noun = (_learner(nlp) or TripletExtractor).noun
+            raise InputError(f"The training data holds no {noun} to learn from: {path}")
+        _READ[nlp] = state, items, lost
+    _, items, lost = _READ[nlp]
+    unusable.update(lost)
+    return list(items)
