@@ -17,7 +17,7 @@ def read_aspects(doc: Doc) -> list[StoredTriplet] | None:
     """The Doc's aspects, or else those of its triplets. None if it has neither annotation."""
     if ASPECTS not in doc.spans:
         triplets = read_stored(doc)
-        return None if triplets is None else _of_triplets(triplets)
+        return None if triplets is None else each_once(triplets)
     group = doc.spans[ASPECTS]
     scores = group.attrs.get("scores", ())
     if len(scores) != len(group):  # the user has added or removed spans
@@ -41,7 +41,7 @@ def _polarity(label: str) -> str | None:
     return label if label in POLARITIES else None
 
 
-def _of_triplets(triplets: list[StoredTriplet]) -> list[StoredTriplet]:
+def each_once(triplets: list[StoredTriplet]) -> list[StoredTriplet]:
     """Each named aspect once. It has no polarity if its triplets disagree."""
     found: dict[Range, StoredTriplet] = {}
     for triplet in triplets:

@@ -7,7 +7,7 @@ from spacy.tokens import Doc
 
 from ..errors import InputError
 from . import docbin
-from .detect import read_labelled
+from .detect import read_records
 from .record import Reading, located, to_doc
 
 __all__ = ["Reading", "read_docs"]
@@ -23,9 +23,9 @@ def read_docs(path: Path, nlp: Language, reading: Reading | None = None) -> list
         docs = docbin.read(path, nlp)
     else:
         docs, bare_run = [], 0
-        for record in read_labelled(path, reading):
+        for record in read_records(path, reading):
             if record.text.strip():
-                bare_run = 0 if record.triplets else bare_run + 1
+                bare_run = 0 if record.triplets or not record.marks_opinions else bare_run + 1
                 with located(path, record.place):
                     docs.append(to_doc(record, nlp))
             else:

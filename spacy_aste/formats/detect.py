@@ -6,21 +6,42 @@ from pathlib import Path
 from ..errors import InputError
 from ..tables import json_rows, workbook
 from ..tables.rows import open_source, text_rows
-from ..tables.source import Row
-from . import doccano, extracted, hashed, label_studio, oats, prodigy, table
+from ..tables.source import Row, Source
+from . import (
+    constituency,
+    doccano,
+    extracted,
+    hashed,
+    label_studio,
+    oats,
+    prodigy,
+    semeval,
+    table,
+    tagged,
+    twitter,
+)
 from .record import Labelled, Reading
 
 _LOOK_AHEAD = 10_000  # lines
 
 
-def read_labelled(path: Path, reading: Reading) -> Iterator[Labelled]:
+def read_records(path: Path, reading: Reading) -> Iterator[Labelled]:
     name, suffix = str(path), path.suffix.lower()
     if suffix == ".zip":
         return _by_keys(name, doccano.unzip(path, reading), reading)
     if suffix in workbook.SUFFIXES:
         return _by_keys(name, workbook.read(path, reading.text_column), reading)
+    if suffix == ".xml":
+        return semeval.read(Source(name, reading.encoding), reading)
     source = open_source(path, reading.encoding)
     head = source.peek(_LOOK_AHEAD)
+    if semeval.SIGN.match("".join(head[:20])):
+        return semeval.read(source, reading)
+    if not json_rows.is_json(source):
+        if twitter.fits(head):
+            return twitter.read(source, reading)
+        if tagged.fits(head):
+            return tagged.read(source, reading)
     marked = sum("####" in line for line in head)
     if marked and not json_rows.is_json(source):
         most_lines = 2 * marked > sum(not line.isspace() for line in head)
@@ -42,6 +63,8 @@ def _by_keys(
     keys = {key: None for row in rows for key in row.cells}.keys()
     if "triplets" in keys:
         return extracted.read(name, rows, reading)
+    if keys >= {"token", "aspects"}:
+        return constituency.read(name, rows, reading)
     if "data" in keys and keys & {"annotations", "completions", "predictions"}:
         return label_studio.read(name, rows, reading)
     if "entities" in keys:

@@ -8,7 +8,7 @@ from ..errors import InputError
 from ..triplets import Range, StoredTriplet
 from .record import POLARITY_NAMES, Labelled, Reading, located
 
-_ASPECTS = ("aspect", "asp", "target", "opiniontarget", "feature")
+ASPECT_NAMES = ("aspect", "asp", "target", "opiniontarget", "feature")
 _OPINIONS = ("opinion", "op", "opn", "sentiment", "expression")
 
 
@@ -95,7 +95,7 @@ def _name(region: Region, reading: Reading) -> str:
 
 def _role(region: Region, reading: Reading) -> str | None:
     name = _name(region, reading)
-    if name in _ASPECTS:
+    if name in ASPECT_NAMES:
         return "aspect"
     return "opinion" if name in _OPINIONS or _implicit_polarity(region, reading) else None
 

@@ -4,19 +4,32 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from ..aspects import each_once, write_aspects
 from ..errors import InputError
+from ..heads.base import Syntax
+from ..syntax import with_trees
 from ..tokens import split_tokens
 from ..triplets import Range, StoredTriplet, write_stored
 
+MAX_TEXT = 1_000_000  # characters, as in spaCy
 POLARITY_NAMES = {
     **dict.fromkeys(("pos", "positive"), "POS"),
     **dict.fromkeys(("neg", "negative"), "NEG"),
     **dict.fromkeys(("neu", "neutral"), "NEU"),
 }
+
+
+class Tokens(NamedTuple):
+    """A file's own tokens, with their trees."""
+
+    words: list[str]
+    spaces: list[bool]
+    trees: Syntax
 
 
 @dataclass
@@ -26,6 +39,13 @@ class Labelled:
     place: str
     text: str
     triplets: list[StoredTriplet]
+    aspects: list[StoredTriplet] = field(default_factory=list)  # those without an opinion
+    marks_opinions: bool = True  # if not, having no triplet says nothing about the text
+    tokens: Tokens | None = None
+
+    @classmethod
+    def of_aspects(cls, place: str, text: str, aspects: list[StoredTriplet]) -> "Labelled":
+        return cls(place, text, [], aspects, marks_opinions=False)
 
 
 @dataclass
@@ -57,14 +77,24 @@ class Reading:
         if opinion is None:
             self.notes["aspects without an opinion, left out"] += 1
             return []
-        name = self.meaning(polarity)
-        if name not in POLARITY_NAMES:
+        category = str(category) if category else None
+        return [StoredTriplet(aspect, opinion, self.polarity(polarity), 1.0, category)]
+
+    def aspect(self, term: Range, polarity: object) -> StoredTriplet:
+        """An aspect without an opinion. Its polarity may be missing, or `conflict`."""
+        name = "" if polarity is None else self.meaning(polarity)
+        if name == "conflict":
+            self.notes["terms with the polarity conflict, kept as ASPECT"] += 1
+        is_open = name in ("", "-", "aspect", "conflict")
+        return StoredTriplet(term, None, None if is_open else self.polarity(polarity))
+
+    def polarity(self, label: object) -> str:
+        if (name := self.meaning(label)) not in POLARITY_NAMES:
             raise ValueError(
-                f"the polarity {polarity!r} is not POS, NEG or NEU "
+                f"the polarity {label!r} is not POS, NEG or NEU "
                 "(--label NAME=POS gives a name of your own its meaning)"
             )
-        category = str(category) if category else None
-        return [StoredTriplet(aspect, opinion, POLARITY_NAMES[name], 1.0, category)]
+        return POLARITY_NAMES[name]
 
 
 @contextmanager
@@ -82,12 +112,19 @@ def located(name: object, place: str) -> Iterator[None]:
         raise InputError(f"{name}, {place}: a value has the wrong shape ({error}).") from None
 
 
+def check_length(characters: int) -> None:
+    if characters > MAX_TEXT:
+        raise ValueError(f"the text is over {MAX_TEXT:,} characters long")
+
+
 def to_doc(record: Labelled, nlp: Language) -> Doc:
     """The annotated Doc. A token is split where a term starts or ends inside it."""
-    if len(record.text) > nlp.max_length:
-        raise ValueError(f"the text is over {nlp.max_length:,} characters long")
-    doc = nlp.make_doc(record.text)
-    cuts = {edge for triplet in record.triplets for term in triplet[:2] if term for edge in term}
-    split_tokens(doc, cuts)
-    write_stored(doc, dict.fromkeys(record.triplets))
+    check_length(len(record.text))
+    doc = with_trees(nlp, *record.tokens) if record.tokens else nlp.make_doc(record.text)
+    labels = [*record.triplets, *record.aspects]
+    split_tokens(doc, {edge for label in labels for term in label[:2] if term for edge in term})
+    if record.marks_opinions:
+        write_stored(doc, dict.fromkeys(record.triplets))
+    if record.aspects or not record.marks_opinions:
+        write_aspects(doc, each_once(labels))
     return doc

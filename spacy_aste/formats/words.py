@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from itertools import product
 
 from ..triplets import Range
@@ -34,7 +34,10 @@ class Finder:
         taken.append(next((pair for pair in pairs if used.isdisjoint(pair)), pairs[0]))
         return taken[-1]
 
-    def _places(self, term: str) -> list[Range] | list[None]:
+    def nearest(self, term: str, start: int) -> Range | None:
+        return min(self._places(term), key=lambda span: abs(span[0] - start) if span else 0)
+
+    def _places(self, term: str) -> Sequence[Range | None]:
         """Where the term lies, however it is spaced. Whole words come before parts of words."""
         if _NO_TERM.fullmatch(term.strip()):
             return [None]

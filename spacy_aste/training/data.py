@@ -2,17 +2,18 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from ..aspects import UNLABELLED, read_aspects
 from ..components import SentencePipe, TripletExtractor
 from ..errors import InputError
 from ..formats import Reading, read_docs
-from ..triplets import read_stored
+from ..triplets import POLARITIES, read_stored
 
 DEV_SHARE = 0.1
 
@@ -23,17 +24,32 @@ def read_labelled(paths: Iterable[Path], nlp: Language, reading: Reading) -> lis
     for path in paths:
         own = replace(reading, lang=nlp.lang or reading.lang, notes=Counter())
         read = read_docs(path, nlp, own)
-        labels = [read_stored(doc) or [] for doc in read]
-        implicit = sum(t.aspect is None for triplets in labels for t in triplets)
-        print(
-            f"{path}: {len(read)} texts, {sum(map(len, labels))} triplets"
-            + (f" ({implicit} with an implicit aspect)" if implicit else "")
-            + f", {labels.count([])} texts with none"
-        )
+        print(f"{path}: {'; '.join(_summary(read))}")
         for note, count in own.notes.most_common():
             print(f"  {count} {note}")
         docs += read
     return docs
+
+
+def _summary(docs: Sequence[Doc]) -> Iterator[str]:
+    stored = [read_stored(doc) for doc in docs]
+    if labels := [triplets for triplets in stored if triplets is not None]:
+        implicit = sum(t.aspect is None for triplets in labels for t in triplets)
+        yield (
+            f"{len(labels)} texts, {sum(map(len, labels))} triplets"
+            + (f" ({implicit} with an implicit aspect)" if implicit else "")
+            + f", {labels.count([])} texts with none"
+        )
+    if labels := [
+        read_aspects(d) or [] for d, own in zip(docs, stored, strict=True) if own is None
+    ]:
+        counts = Counter(t.polarity or UNLABELLED for aspects in labels for t in aspects)
+        kinds = ", ".join(f"{counts[x]} {x}" for x in (*POLARITIES, UNLABELLED) if counts[x])
+        yield (
+            f"{len(labels)} texts, {counts.total()} aspects"
+            + (f" ({kinds})" if kinds else "")
+            + f", {labels.count([])} texts with none, no opinion spans"
+        )
 
 
 def fingerprint(text: str) -> str:
