@@ -8,6 +8,7 @@ from ..errors import InputError
 from .extract import extract
 from .labelled import convert, evaluate, train
 from .models import distill, quantize
+from .pretrain import pretrain
 from .report import report
 
 app = typer.Typer(
@@ -16,7 +17,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (extract, report, convert, train, evaluate, quantize, distill):
+for command in (extract, report, convert, train, evaluate, quantize, distill, pretrain):
     app.command()(command)
 
 

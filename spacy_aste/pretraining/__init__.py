@@ -1,0 +1,1 @@
+"""Multi-task pre-training of an encoder on reviews with ratings."""
