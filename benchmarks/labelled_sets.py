@@ -19,6 +19,7 @@ class LabelledSet(NamedTuple):
     tests: dict[str, Path]
     lang: str = "en"
     limits: tuple[int | None, int | None] = (None, None)  # on the training and dev texts
+    labelled_tests: int | None = None  # where the test file's labels stop, if before its end
 
     def read(self, data: Path, nlp: Language) -> tuple[list[Doc], list[Doc], dict[str, list[Doc]]]:
         """Train, dev and test Docs. Copies of a test text are dropped from the first two."""
@@ -28,6 +29,8 @@ class LabelledSet(NamedTuple):
             [d for p in paths for d in read_docs(data / p, nlp) if fingerprint(d.text) not in seen]
             for paths in (self.train, self.dev)
         )
+        if self.labelled_tests:
+            tests["labelled lines"] = tests["test"][: self.labelled_tests]
         return train[: self.limits[0]], dev[: self.limits[1]], tests
 
 
@@ -48,7 +51,7 @@ LABELLED_SETS = {
         s: _one(f"chinese-aspects/{s}", f"{s}.atepc.train.dat", None, f"{s}.atepc.test.dat", "zh")
         for s in CHINESE
     },
-    "hotels": _one("oats-hotels", "train.txt", "dev.txt", "test.txt"),
+    "hotels": _one("oats-hotels", "train.txt", "dev.txt", "test.txt")._replace(labelled_tests=171),
 }
 _zh = _one("chinese-triplets", "train.txt", "dev.txt", "test.txt", "zh")
 _six = {name: LABELLED_SETS[name] for name in ("restaurant", "laptop", *CHINESE)}
