@@ -292,7 +292,11 @@ def test_a_file_without_relations_is_refused(read):
 
 def test_an_unpaired_span_is_counted(read):
     assert read([doccano("Weak pump, red lid", (5, 9), (0, 4), (15, 18))]) == WEAK_PUMP
-    assert read.notes == {"unpaired spans, left out": 1}
+    assert read.notes == {"unpaired spans, left out of the triplets": 1}
+    assert [(x.text, x.label_) for x in read.docs[0].spans["aspects"]] == [
+        ("pump", "NEG"),
+        ("lid", "ASPECT"),
+    ]
 
 
 def test_label_names_of_ones_own(read):
@@ -375,7 +379,7 @@ def test_a_mark_for_no_aspect_is_not_looked_for_in_the_text(read, mark):
             "line 2: 'lid' is not in",
         ),
         ("text,aspect,opinion,polarity\nWeak pump,pump,Weak,", "in.csv", "line 2: the polarity"),
-        ("text,aspect,polarity\nWeak pump,pump,NEG", "in.csv", "lacks 'opinion'"),
+        ("text,aspect,opinion\nWeak pump,pump,Weak", "in.csv", "lacks 'polarity'"),
         (
             '{"text": "A", "triplets": []}\n{"text": "cut',
             "in.jsonl",

@@ -32,7 +32,7 @@ def merge(copies: Iterable[Labelled], reading: Reading) -> Iterator[Labelled]:
     records: dict[tuple[str, int], Labelled] = {}
     uses: defaultdict[str, Counter[int]] = defaultdict(Counter)
     for copy in copies:
-        own = [t.extent for t in copy.aspects if t.polarity] or [(0, len(copy.text) + 1)]
+        own = [t.extent for t in copy.aspects if t.polarity] or [(-1, 0)]
         characters, used = [i for term in own for i in range(*term)], uses[copy.text]
         turn = max(used[i] for i in characters)
         for i in characters:

@@ -1,6 +1,6 @@
 """Which reader a file of labels needs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
 
 from ..errors import InputError
@@ -25,7 +25,7 @@ from .record import Labelled, Reading
 _LOOK_AHEAD = 10_000  # lines
 
 
-def read_records(path: Path, reading: Reading) -> Iterator[Labelled]:
+def read_records(path: Path, reading: Reading) -> Iterable[Labelled]:
     name, suffix = str(path), path.suffix.lower()
     if suffix == ".zip":
         return _by_keys(name, doccano.unzip(path, reading), reading)
@@ -52,14 +52,14 @@ def read_records(path: Path, reading: Reading) -> Iterator[Labelled]:
 
 def _by_keys(
     name: str, stream: Iterable[Row], reading: Reading, guarded: bool = False
-) -> Iterator[Labelled]:
+) -> Iterable[Labelled]:
     rows = []
     for row in stream:
         if row.error:
             raise InputError(f"{name}, {row.place}: {row.error}.")
         rows.append(row)
     if not rows:
-        return iter(())
+        return ()
     keys = {key: None for row in rows for key in row.cells}.keys()
     if "triplets" in keys:
         return extracted.read(name, rows, reading)
@@ -72,7 +72,7 @@ def _by_keys(
     if keys & {"spans", "relations", "_view_id"} or keys >= {"answer", "tokens"}:
         return prodigy.read(name, rows, reading)
     missing = [role for role, column in table.label_columns(keys).items() if column is None]
-    if not missing:
+    if missing in ([], ["opinion"]):
         return table.read(name, rows, reading, guarded)
     if flat := next((row for row in rows if label_studio.is_flattened(row.cells)), None):
         raise InputError(
@@ -80,8 +80,9 @@ def _by_keys(
             "relations. Export as JSON."
         )
     raise InputError(
-        f"{name} holds no triplets in a known format: a table with the columns text, aspect, "
-        "opinion and polarity; an export of Label Studio, or of Doccano or Prodigy with relations; "
-        f"the output of extract; or lines with ####. It has {', '.join(map(repr, [*keys][:20]))} "
+        f"{name} holds no triplets or aspects in a known format: a table with the columns text, "
+        "aspect, opinion and polarity; an export of Label Studio, or of Doccano or Prodigy with "
+        "relations; the output of extract; lines with #### or $T$; SemEval XML; a tagged token on "
+        f"each line; or constituency JSON. It has {', '.join(repr(k)[:60] for k in [*keys][:20])} "
         f"and lacks {', '.join(map(repr, missing))}."
     )

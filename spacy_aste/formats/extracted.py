@@ -1,16 +1,16 @@
 """The JSON records that `extract` writes, corrected or written by hand."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from ..tables.source import Row
-from ..triplets import StoredTriplet
 from .offsets import convert, misfit, same_words
 from .record import Labelled, Reading, located
-from .words import Finder
+from .words import Finder, Pair
 
 
-def read(name: str, rows: Iterable[Row], reading: Reading) -> Iterator[Labelled]:
+def read(name: str, rows: Iterable[Row], reading: Reading) -> list[Labelled]:
+    records = []
     for place, cells, _ in rows:
         with located(name, place):
             if cells.get("error"):
@@ -19,12 +19,15 @@ def read(name: str, rows: Iterable[Row], reading: Reading) -> Iterator[Labelled]
             text, labels = cells["text"] or "", cells["triplets"]
             if not isinstance(text, str) or not isinstance(labels, list):
                 raise ValueError("its text is not a string, or its triplets are not a list")
-            finder = Finder(text, reading)
-            triplets = [t for label in labels for t in _triplets(label, finder, reading)]
-        yield Labelled(place, text, triplets)
+            record, finder = Labelled(place, text, []), Finder(text, reading)
+            for label in labels:
+                terms = _terms(label, finder)
+                reading.label(record, *terms, label["polarity"], label.get("category"))
+        records.append(record)
+    return reading.settle_level(records)
 
 
-def _triplets(label: dict[str, Any], finder: Finder, reading: Reading) -> list[StoredTriplet]:
+def _terms(label: dict[str, Any], finder: Finder) -> Pair:
     terms = [label["aspect"], label["opinion"]]
     terms = [{"text": term} if isinstance(term, str) else term for term in terms]
     if all(term is None or "start" in term for term in terms):
@@ -32,7 +35,7 @@ def _triplets(label: dict[str, Any], finder: Finder, reading: Reading) -> list[S
     else:
         words = (term["text"] if term else "" for term in terms)
         aspect, opinion = finder.pair(next(words), next(words), label["polarity"])
-    return reading.triplets(aspect, opinion, label["polarity"], label.get("category"))
+    return aspect, opinion
 
 
 def _range(term: dict[str, Any], text: str) -> tuple[int, int]:

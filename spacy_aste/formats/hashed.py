@@ -7,7 +7,7 @@ from typing import Any
 
 from ..tables.source import Source
 from ..triplets import Range
-from .record import Labelled, Reading, located
+from .record import Labelled, Reading, check_length, located
 
 _SEPARATOR = re.compile(r"####(?: ####)*(?!#)\s*")
 _UNSPACED = ("zh", "ja")
@@ -19,13 +19,13 @@ def read(source: Source, reading: Reading) -> Iterator[Labelled]:
     for place, sentence, labels in read_lines(source):
         with located(source.name, place):
             text, words = join_words(sentence.split(), reading.lang)
-            triplets = []
+            record = Labelled(place, text, [])
             for label in labels:
                 if not isinstance(label, list | tuple) or len(label) < 3:
                     raise ValueError(f"{label!r} is not (aspect, opinion, polarity)")
                 aspect, opinion = _term(label[0], words), _term(label[1], words)
-                triplets += reading.triplets(aspect, opinion, label[2])
-        yield Labelled(place, text, triplets)
+                reading.label(record, aspect, opinion, label[2])
+        yield record
 
 
 def read_lines(source: Source) -> Iterator[tuple[str, str, list[Any]]]:
@@ -58,13 +58,14 @@ def _split(line: str) -> tuple[str, list[Any]]:
 
 def join_words(words: list[str], lang: str) -> tuple[str, list[Range]]:
     """The text as its language writes it, and where each word lies."""
-    text, ranges = "", []
+    check_length(sum(map(len, words)))
+    parts, ranges, end, tail = [], [], 0, ""
     for word in words:
-        if text and (lang not in _UNSPACED or _LATIN_JOINT.match(f"{text[-2:]} {word}")):
-            text += " "
-        ranges.append((len(text), len(text) + len(word)))
-        text += word
-    return text, ranges
+        spaced = end and (lang not in _UNSPACED or _LATIN_JOINT.match(f"{tail} {word}"))
+        parts.append(f" {word}" if spaced else word)
+        end, tail = end + len(parts[-1]), (tail + parts[-1])[-2:]
+        ranges.append((end - len(word), end))
+    return "".join(parts), ranges
 
 
 def _term(indices: object, words: list[Range]) -> Range | None:

@@ -44,13 +44,13 @@ def pair_up(name: str, records: Iterable[Marked], reading: Reading) -> Iterator[
         spans += len(record.regions)
         try:
             with located(name, record.place):
-                found = _triplets(record, reading)
+                found = _labelled(record, reading)
         except _Unfinished as cause:
             reading.notes[f"skipped ({record.place}): {cause}"] += 1
             unfinished.append(f" In {record.place}, {cause}.")
         else:
-            triplets += len(found)
-            yield Labelled(record.place, record.text, found)
+            triplets += len(found.triplets)
+            yield found
     if spans and not triplets:
         raise InputError(
             f"{name} has spans but no triplets in the whole file. Check that the export holds "
@@ -58,7 +58,7 @@ def pair_up(name: str, records: Iterable[Marked], reading: Reading) -> Iterator[
         )
 
 
-def _triplets(record: Marked, reading: Reading) -> list[StoredTriplet]:
+def _labelled(record: Marked, reading: Reading) -> Labelled:
     triplets, unpaired = [], dict.fromkeys(record.regions)
     for one, other, labels in record.links:
         if one is None or other is None:
@@ -85,8 +85,9 @@ def _triplets(record: Marked, reading: Reading) -> list[StoredTriplet]:
     if not triplets and {"aspect", "opinion"} <= {_role(region, reading) for region in unpaired}:
         raise _Unfinished("there are aspects and opinions but no relation")
     if unpaired:
-        reading.notes["unpaired spans, left out"] += len(unpaired)
-    return triplets
+        reading.notes["unpaired spans, left out of the triplets"] += len(unpaired)
+    alone = [StoredTriplet(x.term, None, None) for x in unpaired if _role(x, reading) == "aspect"]
+    return Labelled(record.place, record.text, triplets, alone)
 
 
 def _name(region: Region, reading: Reading) -> str:

@@ -13,9 +13,9 @@ SIGN = re.compile(r"""####\s*\[\s*[\[(]\s*['"]""")
 
 def read(source: Source, reading: Reading) -> Iterator[Labelled]:
     for place, sentence, labels in read_lines(source):
-        text, _ = join_words(sentence.split(), reading.lang)
-        finder, triplets, conflicts = Finder(text, reading), [], 0
         with located(source.name, place):
+            text, _ = join_words(sentence.split(), reading.lang)
+            finder, triplets, conflicts = Finder(text, reading), [], 0
             for label in labels:
                 if not isinstance(label, list | tuple) or [type(v) for v in label] != [str] * 4:
                     raise ValueError(f"{label!r} is not [aspect, category, polarity, opinion]")

@@ -1,12 +1,14 @@
 """Character ranges from the offsets of labelling tools, which count in three different units."""
 
 from collections.abc import Sequence
+from functools import lru_cache
+from itertools import accumulate
 from typing import Any
 
 import regex
 
 from ..triplets import Range
-from .record import Reading
+from .record import Reading, check_length
 
 UNITS = ("code-points", "utf-16", "graphemes")
 
@@ -21,16 +23,19 @@ def inside_word(text: str, index: int) -> bool:
     return bool(_INSIDE_WORD.match(text, index))
 
 
+@lru_cache(maxsize=len(UNITS))
+def _edges(text: str, unit: str) -> dict[int, int]:
+    """The index in the text of each offset that the unit allows."""
+    check_length(len(text))
+    if unit == "graphemes":
+        return dict(enumerate([0, *(cluster.end() for cluster in regex.finditer(r"\X", text))]))
+    widths = (2 if unit == "utf-16" and character > "\uffff" else 1 for character in text)
+    return {offset: index for index, offset in enumerate(accumulate(widths, initial=0))}
+
+
 def convert(text: str, spans: Sequence[tuple[Any, Any]], unit: str) -> list[Range] | None:
     """The spans in code points without outer whitespace, or None if one does not fit the unit."""
-    if unit == "graphemes":
-        edges = dict(enumerate([0, *(cluster.end() for cluster in regex.finditer(r"\X", text))]))
-    else:
-        edges, offset = {0: 0}, 0
-        for index, character in enumerate(text, 1):
-            offset += 2 if unit == "utf-16" and character > "\uffff" else 1
-            edges[offset] = index
-    ranges = []
+    edges, ranges = _edges(text, unit), []
     for start, end in spans:
         if start not in edges or end not in edges:
             return None

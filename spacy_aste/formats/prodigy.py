@@ -1,12 +1,16 @@
 """Prodigy's `rel.manual` records, as `db-out` writes them."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from operator import itemgetter
 from typing import Any
 
 from ..tables.source import Row
 from .links import Link, Marked, Region, pair_up
 from .offsets import by_saved_text
 from .record import Labelled, Reading, located
+
+_START = itemgetter("start")
 
 
 def read(name: str, rows: Iterable[Row], reading: Reading) -> Iterator[Labelled]:
@@ -54,5 +58,5 @@ def _span_at(index: int, tokens: list[dict[str, Any]], spans: list[dict[str, Any
 
 
 def _with_text(span: dict[str, Any], tokens: list[dict[str, Any]]) -> dict[str, Any]:
-    inside = (t.get("text", "") for t in tokens if span["start"] <= t["start"] < span["end"])
-    return {"text": "".join(inside), **span}
+    first, end = (bisect_left(tokens, span[edge], key=_START) for edge in ("start", "end"))
+    return {"text": "".join(token.get("text", "") for token in tokens[first:end]), **span}

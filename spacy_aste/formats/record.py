@@ -17,6 +17,7 @@ from ..tokens import split_tokens
 from ..triplets import Range, StoredTriplet, write_stored
 
 MAX_TEXT = 1_000_000  # characters, as in spaCy
+_NO_OPINION = "aspects without an opinion, left out of the triplets"
 POLARITY_NAMES = {
     **dict.fromkeys(("pos", "positive"), "POS"),
     **dict.fromkeys(("neg", "negative"), "NEG"),
@@ -70,12 +71,34 @@ class Reading:
                 return meaning.strip()
         return name
 
+    def label(
+        self,
+        record: Labelled,
+        aspect: Range | None,
+        opinion: Range | None,
+        polarity: object,
+        category: object = None,
+    ) -> None:
+        """Give the record the triplet, or its aspect alone where there is no opinion."""
+        record.triplets += self.triplets(aspect, opinion, polarity, category)
+        if aspect and not opinion:
+            known = POLARITY_NAMES.get(self.meaning(polarity))
+            record.aspects.append(StoredTriplet(aspect, None, known))
+
+    def settle_level(self, records: list[Labelled]) -> list[Labelled]:
+        """Records with aspects and not one opinion among them say nothing about triplets."""
+        aspects = sum(len(record.aspects) for record in records)
+        if aspects and not any(record.triplets for record in records):
+            self.notes -= Counter({_NO_OPINION: aspects})
+            return [Labelled.of_aspects(x.place, x.text, x.aspects) for x in records]
+        return records
+
     def triplets(
         self, aspect: Range | None, opinion: Range | None, polarity: object, category: object = None
     ) -> list[StoredTriplet]:
         """The triplet, or none where there is no opinion to learn from."""
         if opinion is None:
-            self.notes["aspects without an opinion, left out"] += 1
+            self.notes[_NO_OPINION] += 1
             return []
         category = str(category) if category else None
         return [StoredTriplet(aspect, opinion, self.polarity(polarity), 1.0, category)]
@@ -105,10 +128,10 @@ def located(name: object, place: str) -> Iterator[None]:
     except InputError:
         raise
     except ValueError as error:
-        raise InputError(f"{name}, {place}: {error}.") from None
+        raise InputError(f"{name}, {place}: {str(error)[:400]}.") from None
     except KeyError as error:
         raise InputError(f"{name}, {place}: the key {error} is missing.") from None
-    except (TypeError, AttributeError, IndexError) as error:
+    except (TypeError, AttributeError, IndexError, OverflowError) as error:
         raise InputError(f"{name}, {place}: a value has the wrong shape ({error}).") from None
 
 
@@ -126,5 +149,7 @@ def to_doc(record: Labelled, nlp: Language) -> Doc:
     if record.marks_opinions:
         write_stored(doc, dict.fromkeys(record.triplets))
     if record.aspects or not record.marks_opinions:
-        write_aspects(doc, each_once(labels))
+        paired = {triplet.aspect for triplet in record.triplets}
+        alone = [label for label in record.aspects if label.aspect not in paired]
+        write_aspects(doc, each_once([*record.triplets, *alone]))
     return doc

@@ -2,9 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from itertools import islice
+from typing import NoReturn
 from xml.etree.ElementTree import Element, TreeBuilder
 from xml.parsers import expat
 
+from ..aspects import each_once
 from ..errors import InputError
 from ..tables.json_rows import MAX_DEPTH
 from ..tables.source import Source
@@ -14,6 +17,7 @@ from .record import Labelled, Reading, located
 from .words import Finder
 
 SIGN = re.compile(r"\s*<(\?xml|!--|!DOCTYPE|(sentences|Reviews)[\s>])")
+_BLOCK = 256  # lines
 
 
 def read(source: Source, reading: Reading) -> Iterator[Labelled]:
@@ -43,13 +47,16 @@ def _record(place: str, sentence: Element, reading: Reading) -> Labelled:
             aspects.append(reading.aspect(span, mark.get("polarity")))
         else:
             reading.notes["opinions whose target is NULL, left out"] += 1
-    return Labelled.of_aspects(place, finder.text, aspects)
+    merged = each_once(aspects)
+    if repeats := len(aspects) - len(merged):
+        reading.notes["repeats of a target, merged: as ASPECT if the polarities differ"] += repeats
+    return Labelled.of_aspects(place, finder.text, merged)
 
 
 def _range(term: str, mark: Element, finder: Finder) -> Range | None:
     """Where the offsets point, or else the nearest place that has the term's words."""
-    start, end = (int(mark.get(edge) or 0) for edge in ("from", "to"))
-    words = finder.text[start:end] if 0 <= start < end <= len(finder.text) else ""
+    start, end = (int(x) if (x := mark.get(key, "")).isdecimal() else 0 for key in ("from", "to"))
+    words = finder.text[start:end] if start < end <= len(finder.text) else ""
     if term and same_words(term, words):
         return end - len(words.lstrip()), start + len(words.rstrip())
     if span := finder.nearest(term, start):
@@ -57,39 +64,42 @@ def _range(term: str, mark: Element, finder: Finder) -> Range | None:
     return span
 
 
-def _sentences(source: Source) -> Iterator[tuple[str, Element]]:
-    """Each <sentence>. No entity may be declared, so none is ever expanded or fetched."""
+def _sentences(source: Source) -> list[tuple[str, Element]]:
+    """Each <sentence>. Without a DOCTYPE there is no entity to expand or to fetch."""
     parser, builder = expat.ParserCreate(), TreeBuilder()
-    opened: list[int] = []  # the line of each element that is still open
+    pieces, blank_lines = source.pieces, 0
+    while (first := next(pieces, "")).isspace():  # XML allows nothing before its declaration
+        blank_lines += 1
+    opened: list[str] = []  # the place of each element that is still open
     ready: list[tuple[str, Element]] = []
 
+    def place() -> str:
+        return f"line {blank_lines + parser.CurrentLineNumber}"
+
+    def refuse(cause: str) -> NoReturn:
+        raise InputError(f"{source.name}, {place()}: {cause}.") from None
+
     def start(tag: str, attributes: dict[str, str]) -> None:
-        opened.append(parser.CurrentLineNumber)
+        opened.append(place())
         if len(opened) > MAX_DEPTH:
-            raise ValueError(f"it is nested over {MAX_DEPTH} levels deep")
+            refuse(f"it is nested over {MAX_DEPTH} levels deep")
         builder.start(tag, attributes)
 
     def end(tag: str) -> None:
-        element, line = builder.end(tag), opened.pop()
+        element, where = builder.end(tag), opened.pop()
         if tag == "sentence":
-            ready.append((f"line {line}", element))
-
-    def refuse_entity(name: str, *_: object) -> None:
-        raise ValueError(f"it has an entity of its own, {name!r}, and those are not read")
+            ready.append((where, element))
 
     parser.StartElementHandler, parser.EndElementHandler = start, end
-    parser.CharacterDataHandler = builder.data
-    parser.EntityDeclHandler = parser.SkippedEntityHandler = refuse_entity
+    parser.CharacterDataHandler, parser.buffer_text = builder.data, True
+    parser.StartDoctypeDeclHandler = lambda *_: refuse("a DOCTYPE is not read, so remove it")
     try:
-        for _, line in source.lines():
-            parser.Parse(line)
-            yield from ready
-            ready.clear()
+        parser.Parse(first.lstrip())
+        while block := "".join(islice(pieces, _BLOCK)):
+            parser.Parse(block)
         parser.Parse("", True)
-    except InputError:
-        raise
-    except (expat.ExpatError, ValueError) as error:
-        if isinstance(error, expat.ExpatError):
-            error = ValueError(f"it is not valid XML ({expat.ErrorString(error.code)})")
-        raise InputError(f"{source.name}, line {parser.CurrentLineNumber}: {error}.") from None
-    yield from ready
+    except expat.ExpatError as error:
+        refuse(f"it is not valid XML ({expat.ErrorString(error.code)})")
+    except UnicodeError:
+        refuse("it holds half of a UTF-16 character")
+    return ready

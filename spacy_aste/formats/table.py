@@ -1,6 +1,6 @@
 """A table with one triplet a row: text, aspect, opinion, polarity. `extract` writes one too."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 from ..errors import InputError
@@ -23,11 +23,11 @@ def label_columns(names: Iterable[str]) -> dict[str, str | None]:
     return {role: find_column(names, *spellings) for role, spellings in _NEEDED.items()}
 
 
-def read(name: str, rows: list[Row], reading: Reading, guarded: bool) -> Iterator[Labelled]:
+def read(name: str, rows: list[Row], reading: Reading, guarded: bool) -> list[Labelled]:
     """`guarded` says that the file is of a kind in which `extract` puts ' before formulas."""
     names = list({column: None for row in rows for column in row.cells})
     columns = label_columns(names) | {key: find_column(names, key) for key in _OFFSETS}
-    _refuse_second_opinions(name, rows, names, columns["opinion"])
+    _refuse_second(name, rows, names, columns, "opinion" if columns["opinion"] else "aspect")
     own = all(columns[key] for key in _OFFSETS)
     # In the output of `extract`, a category column is the review's own, not the triplet's.
     columns["category"] = None if own else find_column(names, "category", "aspect category")
@@ -55,6 +55,7 @@ def read(name: str, rows: list[Row], reading: Reading, guarded: bool) -> Iterato
         key = text if own else " ".join(text.split())  # a stray space makes no second example
         if key not in records:
             records[key] = Labelled(place, text, []), Finder(text, reading)
+            records[key][0].marks_opinions = bool(columns["opinion"])
         record, finder = records[key]
         if labelled:
             with located(name, place):
@@ -62,24 +63,28 @@ def read(name: str, rows: list[Row], reading: Reading, guarded: bool) -> Iterato
                     _at_offsets(row, "aspect", text),
                     _at_offsets(row, "opinion", text),
                 )
-                if not opinion or (row["aspect"] and not aspect):
+                if (row["opinion"] and not opinion) or (row["aspect"] and not aspect):
                     aspect, opinion = finder.pair(row["aspect"], row["opinion"], row["polarity"])
-                record.triplets += reading.triplets(
-                    aspect, opinion, row["polarity"], row["category"]
-                )
-    return (record for record, _ in records.values())
+                if columns["opinion"]:
+                    reading.label(record, aspect, opinion, row["polarity"], row["category"])
+                elif aspect:
+                    record.aspects.append(reading.aspect(aspect, row["polarity"]))
+                else:
+                    reading.notes["rows without an aspect, left out"] += 1
+    return reading.settle_level([record for record, _ in records.values()])
 
 
-def _refuse_second_opinions(
-    name: str, rows: list[Row], names: list[str], first: str | None
+def _refuse_second(
+    name: str, rows: list[Row], names: list[str], columns: dict[str, str | None], role: str
 ) -> None:
     """Reading only the first triplet of a row would teach that the others are none."""
+    first = columns[role]
     for column in names:
         if column != first and name_key(column).rstrip("0123456789") == name_key(first):
             for place, cells, _ in rows:
                 if _string(cells.get(column)).strip():
                     raise InputError(
-                        f"{name}, {place}: {column!r} holds a further opinion. "
+                        f"{name}, {place}: {column!r} holds a further {role}. "
                         "Give each triplet a row of its own."
                     )
 

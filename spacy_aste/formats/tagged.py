@@ -38,9 +38,10 @@ def read(source: Source, reading: Reading) -> Iterator[Labelled]:
     meanings = {label: scale.get(label, label) for label in labels}
     copies = []
     for tokens in sentences:
-        text, words = join_words([token.word for token in tokens], reading.lang)
+        with located(source.name, f"line {tokens[0].line}"):
+            text, words = join_words([token.word for token in tokens], reading.lang)
         aspects = []
-        for first, last in _terms(tokens):
+        for first, last in _terms(tokens, blank):
             with located(source.name, f"line {tokens[first].line}"):
                 named = _named(tokens[first].tag, reading)
                 polarity = named or meanings.get(tokens[first].polarity)
@@ -60,6 +61,8 @@ def _is_comment(line: str) -> bool:
 def _token(number: int, line: str) -> _Token | None:
     """The word comes first. The tag is last, or next to last before a polarity."""
     match line.split():
+        case [word, *_, tag, "O"] if _TAG.fullmatch(tag) and "-" in tag:
+            return _Token(number, word, tag, "")
         case [word, *_, tag] if _TAG.fullmatch(tag):
             return _Token(number, word, tag, "")
         case [word, *_, tag, polarity] if _TAG.fullmatch(tag):
@@ -71,23 +74,25 @@ def _sentences(source: Source) -> Iterator[list[_Token]]:
     for is_gap, lines in groupby(source.lines(), lambda x: x[1].isspace() or _is_comment(x[1])):
         tokens = []
         for number, line in () if is_gap else lines:
-            if not (token := _token(number, line)):
+            if token := _token(number, line):
+                tokens.append(token)
+            elif not (line[0].isspace() and _token(number, f"space{line}")):
                 raise InputError(
                     f"{source.name}, line {number}: {line.strip()[:60]!r} is not a token "
                     "followed by a tag such as O, B-ASP or B-POS."
                 )
-            tokens.append(token)
         if tokens:
             yield tokens
 
 
-def _terms(tokens: Sequence[_Token]) -> list[tuple[int, int]]:
-    """The first and last token of each term. A term ends where its polarity changes."""
+def _terms(tokens: Sequence[_Token], blank: set[str]) -> list[tuple[int, int]]:
+    """The first and last token of each term. Only its first needs to have the polarity."""
     terms: list[tuple[int, int]] = []
     for i, token in enumerate(tokens):
         before = tokens[i - 1]
         goes_on = i and before.tag[0] in "BIT" and token.tag[0] in "IELT"
-        if goes_on and (before.tag[1:], before.polarity) == (token.tag[1:], token.polarity):
+        same_polarity = token.polarity == before.polarity or token.polarity in blank
+        if goes_on and same_polarity and token.tag[1:] == before.tag[1:]:
             terms[-1] = terms[-1][0], i
         elif token.tag != "O":
             terms.append((i, i))

@@ -12,8 +12,8 @@ MARK = "$T$"
 
 
 def fits(head: Sequence[str]) -> bool:
-    marked = [MARK in line for line in head if not line.isspace()]
-    return marked[:3] == [True, False, False]
+    lines = [line for line in head if not line.isspace()]
+    return len(lines) > 2 and MARK in lines[0] and len(lines[2].split()) == 1
 
 
 def read(source: Source, reading: Reading) -> Iterator[Labelled]:
