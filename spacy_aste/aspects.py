@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from spacy.tokens import Doc
 
-from .candidates import ASPECTS, CandidateGroup
+from .candidates import ASPECTS, CandidateGroup, by_characters
 from .triplets import POLARITIES, Range, StoredTriplet, read_stored
 
 UNLABELLED = "ASPECT"
@@ -18,7 +18,7 @@ def read_aspects(doc: Doc) -> list[StoredTriplet] | None:
     if ASPECTS not in doc.spans:
         triplets = read_stored(doc)
         return None if triplets is None else each_once(triplets)
-    group = doc.spans[ASPECTS]
+    group = by_characters(doc.spans[ASPECTS])
     scores = group.attrs.get("scores", ())
     if len(scores) != len(group):  # the user has added or removed spans
         scores = [1.0] * len(group)

@@ -40,7 +40,7 @@ class CandidateGroup(SpanGroup):
         return (self[i] for i in range(len(self)))
 
     def copy(self, doc: Doc | None = None) -> "CandidateGroup":
-        return _candidates(self._plain().copy(doc))
+        return by_characters(self._plain().copy(doc))
 
     def to_bytes(self) -> bytes:
         return self._plain().to_bytes()
@@ -49,7 +49,10 @@ class CandidateGroup(SpanGroup):
         return SpanGroup(self.doc, name=self.name, attrs=self.attrs, spans=list(self))
 
 
-def _candidates(group: SpanGroup) -> CandidateGroup:
+def by_characters(group: SpanGroup) -> CandidateGroup:
+    """The group in a form that is right even if tokens have been merged since it was made."""
+    if isinstance(group, CandidateGroup):
+        return group
     return cast(CandidateGroup, CandidateGroup(group.doc).from_bytes(group.to_bytes()))
 
 
@@ -61,7 +64,7 @@ def _restoring_candidates(from_bytes: Any) -> Any:
         from_bytes(groups, bytes_data)
         for key in (*KEYS.values(), ASPECTS):
             if key in groups and "scores" in groups[key].attrs:
-                groups[key] = _candidates(groups[key])
+                groups[key] = by_characters(groups[key])
         return groups
 
     return load
