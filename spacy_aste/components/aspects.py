@@ -1,6 +1,6 @@
 """The `aspect_extractor` and `aspect_classifier` pipes."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
@@ -10,11 +10,12 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 from ..aspects import UNLABELLED, read_aspects, write_aspects
-from ..candidates import ASPECTS, CandidateGroup
+from ..candidates import ASPECTS, CandidateGroup, by_characters
+from ..errors import InputError
 from ..heads.base import NO_POLARITY, WordRange, WordTriplet
 from ..sentences import Sentence, split, to_characters
 from ..tokens import split_tokens
-from ..triplets import POLARITIES, StoredTriplet
+from ..triplets import POLARITIES, Range, StoredTriplet
 from .base import Found, SentencePipe
 
 RARE = 3  # an aspect is rare if the training data has it this often at most
@@ -92,7 +93,7 @@ class AspectClassifier(SentencePipe):
         """The sentences that hold an aspect."""
         given = self.read(doc)
         if given is None:
-            raise ValueError(
+            raise InputError(
                 f'{self.name} needs aspects to classify. Set doc.spans["{ASPECTS}"], or put an '
                 f'aspect_extractor, aste, or a span_ruler with spans_key="{ASPECTS}" before it.'
             )
@@ -107,7 +108,7 @@ class AspectClassifier(SentencePipe):
                 write_aspects(doc, self.read(doc) or ())
             answers = {(id(s), t.aspect): t for s, decoded in found for t in decoded.triplets}
             places = _places([sentence for sentence, _ in found], self.read(doc) or ())
-            group = doc.spans[ASPECTS]
+            group = by_characters(doc.spans[ASPECTS])
             spans, sureness = list(group), []
             for span, place in zip(spans, places, strict=True):
                 answer = place and answers[id(place[0]), place[1]]
@@ -120,16 +121,18 @@ class AspectClassifier(SentencePipe):
 def _places(
     sentences: Sequence[Sentence], aspects: Iterable[StoredTriplet]
 ) -> Iterator[tuple[Sentence, WordRange] | None]:
-    """Each aspect's words in the first sentence that it reaches into. None if it has no word."""
+    """Each aspect's words in the first sentence that holds most of them. None if it has no word."""
+    starts = [sentence.extent[0] for sentence in sentences]
     ends = [s.offsets[i] + len(s.words[i]) for s in sentences for i in [s.last_of_core]]
     for label in aspects:
         start, end = label.extent
-        i = bisect_right(ends, start)
-        if i == len(sentences):
-            yield None
-            continue
-        sentence = sentences[i]
-        first, last = sentence.covering((start, end))
-        if first < 0 or sentence.offsets[first] + len(sentence.words[first]) <= start:
-            first += 1
-        yield (sentence, (first, last)) if first <= last and last >= sentence.core.start else None
+        reached = sentences[bisect_right(ends, start) : bisect_left(starts, end)]
+        places = [(s, words) for s in reached if (words := _touched(s, label.extent))]
+        yield max(places, key=lambda place: place[1][1] - place[1][0], default=None)
+
+
+def _touched(sentence: Sentence, term: Range) -> WordRange | None:
+    first, last = sentence.covering(term)
+    if first < 0 or sentence.offsets[first] + len(sentence.words[first]) <= term[0]:
+        first += 1
+    return (first, last) if first <= last else None
