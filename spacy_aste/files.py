@@ -1,6 +1,6 @@
 """Writing results so that a failure leaves nothing half-written and no input is lost."""
 
-import shutil
+import os
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -22,11 +22,14 @@ def refuse_overwrite(output: Path, inputs: Iterable[Path]) -> None:
 def replacing(path: Path) -> Iterator[Path]:
     """Yield a path to write a file or folder at. It takes the place of `path` on success."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=f".{path.name}.") as scratch:
+    with tempfile.TemporaryDirectory(".partial", f".{path.name}.", path.parent) as scratch:
         draft = Path(scratch, path.name)
         yield draft
-        if draft.is_dir() and path.is_dir():
-            shutil.rmtree(path)
+        if draft.is_file():
+            with draft.open("r+b") as file:  # some file systems tell of a full disk only now
+                os.fsync(file.fileno())
+        elif draft.is_dir() and path.is_dir():  # moved aside whole, as deleting takes a while
+            path.replace(Path(scratch, f"old-{path.name}"))
         draft.replace(path)
 
 

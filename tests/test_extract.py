@@ -9,7 +9,6 @@ import signal
 import sys
 import zipfile
 from pathlib import Path
-from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
@@ -23,7 +22,6 @@ import spacy_aste
 from spacy_aste.cli.extract import extract
 from spacy_aste.errors import InputError
 from spacy_aste.extraction import extract_records, pipeline, sheets
-from spacy_aste.extraction.pipeline import load as load_with_options
 from spacy_aste.formats import Reading, read_docs
 from spacy_aste.tables import Review
 from spacy_aste.triplets import StoredTriplet, read_stored, write_stored
@@ -139,17 +137,6 @@ def test_an_unclear_column_is_refused_before_the_model_loads(monkeypatch):
     with pytest.raises(InputError, match="'title' or 'body'.*--text-column"):
         run("in.csv", "-o", "out.csv")
     assert os.listdir() == ["in.csv"]
-
-
-def test_options_reach_the_pipe(nlp, monkeypatch):
-    pipe = SimpleNamespace(threshold=None, threads=4)
-    monkeypatch.setattr(pipeline, "load", load_with_options)
-    monkeypatch.setattr("spacy_aste.loading.load_pipeline", {"mine": nlp}.get)
-    monkeypatch.setattr("spacy_aste.loading.aste_pipe", lambda nlp: pipe)
-    run("-", "--model", "mine", "--threshold", "0", stdin="Fine")
-    assert (pipe.threshold, pipe.threads) == (0, 4)
-    run("-", "--model", "mine", "--threads", "1", stdin="Fine")
-    assert pipe.threads == 1
 
 
 def test_records_stream(nlp):

@@ -69,7 +69,18 @@ def test_forms_of_a_word_are_one_aspect_under_its_commonest_form(forms):
 
 
 def test_different_words_stay_apart_and_unchanged():
-    words = ["gps", "fries", "glass", "suite", "suit", "c++", "c#", "battery", "battery life"]
+    words = [
+        "gps",
+        "fries",
+        "glass",
+        "glasses",
+        "suite",
+        "suit",
+        "c++",
+        "c#",
+        "battery",
+        "battery life",
+    ]
     assert named(*words).keys() == set(words)
 
 

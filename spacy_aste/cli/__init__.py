@@ -6,6 +6,7 @@ import typer
 
 from ..errors import InputError
 from .extract import extract
+from .extract_ray import extract_ray
 from .labelled import convert, evaluate, train
 from .models import distill, quantize
 from .pretrain import pretrain
@@ -17,7 +18,17 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (extract, report, convert, train, evaluate, quantize, distill, pretrain):
+for command in (
+    extract,
+    extract_ray,
+    report,
+    convert,
+    train,
+    evaluate,
+    quantize,
+    distill,
+    pretrain,
+):
     app.command()(command)
 
 

@@ -8,6 +8,11 @@ import typer
 
 from .options import Encoding, Model, TextColumn
 
+Threshold = Annotated[
+    float | None,
+    typer.Option(min=0, max=1, help="The lowest score to keep.", show_default="the model's"),
+]
+
 
 def extract(
     source: Annotated[
@@ -37,15 +42,11 @@ def extract(
     model: Model = None,
     text_column: TextColumn = None,
     encoding: Encoding = "utf-8-sig",
-    threshold: Annotated[
-        float | None,
-        typer.Option(
-            min=0, max=1, help="The lowest score of a triplet to keep.", show_default="the model's"
-        ),
-    ] = None,
+    threshold: Threshold = None,
+    workers: Annotated[int, typer.Option(min=1, help="Processes that share the rows.")] = 1,
     threads: Annotated[
         int | None,
-        typer.Option(min=1, help="CPU threads for the model.", show_default="the model's"),
+        typer.Option(min=1, help="CPU threads for each worker.", show_default="its share"),
     ] = None,
     resume: Annotated[
         bool,
@@ -54,14 +55,15 @@ def extract(
 ) -> None:
     """Find the triplets in a file of reviews."""
     from ..extraction import pipeline, run, writers
+    from ..extraction.workers import records_of
     from ..tables import read_reviews
 
     output = None if str(output) == "-" else output
     chosen = output_format or writers.format_of(output)
     run.check_output(source, output)
     reviews = read_reviews(source, text_column=text_column, encoding=encoding)
-    load = partial(pipeline.load, model, threshold, threads)
-    tally = run.run(reviews, load, output, chosen, pipeline.settings(model, threshold), resume)
+    work = partial(records_of, model=model, threshold=threshold, threads=threads, workers=workers)
+    tally = run.run(reviews, work, output, chosen, pipeline.settings(model, threshold), resume)
     typer.echo(tally, err=True)
     if tally.failed:
         raise typer.Exit(1)

@@ -1,5 +1,6 @@
 """Reviews to records of triplets, and those records to files. Importing this loads no spaCy."""
 
-from .records import extract, extract_records
+from .records import extract_records
+from .texts import extract
 
 __all__ = ["extract", "extract_records"]

@@ -2,23 +2,67 @@
 
 from __future__ import annotations
 
+import sys
 from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..errors import InputError
+
 if TYPE_CHECKING:
     from spacy.language import Language
 
+    from ..components import SentencePipe
 
-def load(model: str | None, threshold: float | None, threads: int | None) -> Language:
-    from ..loading import aste_pipe, load_pipeline
 
-    nlp = load_pipeline(model)
-    if threshold is not None:
-        aste_pipe(nlp).threshold = threshold
-    if threads is not None:
-        aste_pipe(nlp).threads = threads
+def own_pipes(nlp: Language) -> list[SentencePipe]:
+    """The enabled components of this package. The last one's labels are the result."""
+    from ..components import SentencePipe
+
+    return [pipe for _, pipe in nlp.pipeline if isinstance(pipe, SentencePipe)]
+
+
+def load(
+    model: str | Path | None, threshold: float | None = None, threads: int | None = None
+) -> Language:
+    """A pipeline that is ready for raw text. What would fail on every row is refused here."""
+    from .. import loading
+    from ..components.aste import TripletExtractor
+    from ..syntax import load_parser
+
+    nlp = loading.load_pipeline(model)
+    for pipe in own_pipes(nlp):
+        if not pipe.model.has_weights:
+            raise InputError(f"The model {model} is not trained: {pipe.name} has no weights.")
+        if pipe.head.parser:
+            load_parser(pipe.head.parser)
+    _supply_aspects(nlp, model)
+    pipes = own_pipes(nlp)
+    for pipe in pipes:
+        pipe.threads = threads or pipe.threads
+        if threshold is not None and pipe is pipes[-1] and isinstance(pipe, TripletExtractor):
+            pipe.threshold = threshold
     return nlp
+
+
+def _supply_aspects(nlp: Language, model: str | Path | None) -> None:
+    """Put the bundled model before a classifier that nothing gives aspects to."""
+    from ..components import AspectClassifier
+
+    first = next(iter(own_pipes(nlp)), None)
+    if not isinstance(first, AspectClassifier):
+        return
+    later = nlp.pipe_names[nlp.pipe_names.index(first.name) :]
+    if first.read(nlp("", disable=later)) is not None:
+        return
+    cause = f"The model {model} gives polarities to aspects, and finds none by itself"
+    if nlp.lang != "en":
+        raise InputError(
+            f"{cause}. Save it in a pipeline after an aspect_extractor or aste for the language "
+            f'{nlp.lang!r}, or after a span_ruler with spans_key="aspects".'
+        )
+    print(f"{cause}, so the bundled English model finds them.", file=sys.stderr)
+    nlp.add_pipe("aste", name="bundled_aste", before=first.name)
 
 
 def settings(model: str | None, threshold: float | None) -> dict[str, Any]:

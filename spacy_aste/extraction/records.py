@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
-from pathlib import Path
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import nullcontext
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
 from ..tables import Review
+from .batches import ROWS, Batches
 
 if TYPE_CHECKING:
     from spacy.language import Language
@@ -18,38 +19,15 @@ if TYPE_CHECKING:
     from ..triplets import Range, StoredTriplet
 
 Record = dict[str, Any]
+Records = Generator[Record, None, None]
 
+KEPT_STRINGS = 300_000  # in a vocabulary, before new words are forgotten after use
+_ROUND = 20  # batches in one call of the pipeline, in which the work on them overlaps
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def extract(texts: Iterable[Any], model: str | Path | Language | None = None) -> list[Record]:
-    """One record for each text of a list or a pandas column, in order.
-
-    `model` is a loaded pipeline, a folder or a package name; the default is the bundled model.
-    A missing value (None, NaN, pandas.NA) counts as an empty text.
-    """
-    if isinstance(texts, str | bytes | Mapping) or getattr(texts, "ndim", 1) != 1:
-        raise TypeError(
-            "extract takes a list of texts or one column, as in extract([text]) or "
-            f'extract(table["text"]), not a {type(texts).__name__}.'
-        )
-    from ..loading import load_pipeline
-
-    if model is None:
-        model = _bundled()
-    elif isinstance(model, str | Path):
-        model = load_pipeline(model)
-    return list(extract_records((_review(*pair) for pair in enumerate(texts, 1)), model))
-
-
-@cache
-def _bundled() -> Language:
-    from ..loading import load_pipeline
-
-    return load_pipeline()
-
-
-def _review(number: int, value: Any) -> Review:
+def as_review(number: int, value: Any) -> Review:
+    """A value of a list or a column as a review. A missing value counts as an empty text."""
     if isinstance(value, str):
         return Review(number, str(value), {})
     if isinstance(value, Iterable):
@@ -58,36 +36,56 @@ def _review(number: int, value: Any) -> Review:
     return Review(number, "" if missing else str(value), {})
 
 
-def extract_records(reviews: Iterable[Review], nlp: Language) -> Iterator[Record]:
-    """Stream one record for each review, in order. One that cannot be read has an `error`."""
-    from ..triplets import read_stored
+def extract_records(
+    reviews: Iterable[Review], nlp: Language, lowest: float | None = None, *, forget: bool = False
+) -> Records:
+    """Stream one record for each review, in order. One that cannot be read has an `error`.
 
+    Triplets that score under `lowest` are left out. `forget` keeps the vocabulary from growing
+    without end, and is safe if nothing else uses the pipeline meanwhile.
+    """
+    batches = Batches(reviews)
+    for first in batches:
+        is_full = forget and len(nlp.vocab.strings) > KEPT_STRINGS
+        with nlp.memory_zone() if is_full else nullcontext():
+            yield from _annotated(_round(first, batches), nlp, lowest or 0.0)
+    batches.raise_failure()
+
+
+def _round(first: list[Review], rest: Batches) -> Iterator[Review]:
+    """Reviews up to the end of a short batch, so that the pipeline cuts the same batches."""
+    for batch in chain([first], islice(rest, _ROUND - 1)):
+        yield from batch
+        if len(batch) < ROWS:
+            return
+
+
+def _annotated(reviews: Iterable[Review], nlp: Language, lowest: float) -> Iterator[Record]:
+    from ..triplets import read_stored
+    from .pipeline import own_pipes
+
+    pipes = own_pipes(nlp)
+    read = pipes[-1].read if pipes else read_stored
     waiting: deque[tuple[Review, str | None]] = deque()
-    failure: InputError | None = None
 
     def texts() -> Iterator[str]:
-        nonlocal failure
-        try:
-            for review in reviews:
-                error = review.error or _unfit(review.text, nlp.max_length)
-                waiting.append((review, error))
-                yield "" if error else review.text  # keeps its place in the stream
-        except InputError as unreadable:
-            failure = unreadable  # the rows before it still get their records
+        for review in reviews:
+            error = review.error or _unfit(review.text, nlp.max_length)
+            waiting.append((review, error))
+            yield "" if error else review.text  # keeps its place in the stream
 
-    for doc in nlp.pipe(texts()):
+    for doc in nlp.pipe(texts(), batch_size=ROWS):
         (identifier, text, fields, _), error = waiting.popleft()
-        stored = () if error else read_stored(doc)
+        stored = () if error else read(doc)
         if stored is None:
             raise InputError("The pipeline sets no triplets: it needs an enabled aste component.")
-        record = {"id": identifier, "text": text, "triplets": [_triplet(t, text) for t in stored]}
+        triplets = [t for one in stored if (t := _triplet(one, text))["score"] >= lowest]
+        record = {"id": identifier, "text": text, "triplets": triplets}
         if fields:
             record["fields"] = fields
         if error:
             record["error"] = error
         yield record
-    if failure:
-        raise failure
 
 
 def _unfit(text: str, max_length: int) -> str | None:

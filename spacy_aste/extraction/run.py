@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
+from itertools import chain, islice
 from pathlib import Path
-from typing import IO, TYPE_CHECKING
+from typing import IO
 
 from tqdm import tqdm
 
@@ -16,11 +17,8 @@ from ..errors import InputError
 from ..files import refuse_overwrite, replacing
 from ..tables import Review
 from .journal import Journal, json_line, keeping
-from .records import Record, extract_records
+from .records import Record, Records
 from .writers import WRITERS
-
-if TYPE_CHECKING:
-    from spacy.language import Language
 
 _SHOWN_ERRORS = 5
 
@@ -59,7 +57,7 @@ def check_output(source: Path, output: Path | None) -> None:
 
 def run(
     reviews: Iterator[Review],
-    load: Callable[[], Language],
+    extract: Callable[[Iterator[Review]], Records],
     output: Path | None,
     output_format: str,
     settings: Record,
@@ -69,7 +67,8 @@ def run(
     tally = Tally()
 
     def extract_to(out: IO[bytes]) -> None:
-        _write_lines(extract_records(reviews, load()), out, tally)
+        with closing(extract(reviews)) as records:
+            _write_lines(records, out, tally)
 
     if output is None or (output.exists() and not output.is_file()):  # a pipe or a device
         with output.open("wb") if output else nullcontext(sys.stdout.buffer) as out:
@@ -102,10 +101,11 @@ def run(
     return tally
 
 
-def _write_lines(records: Iterable[Record], out: IO[bytes], tally: Tally) -> None:
+def _write_lines(records: Records, out: IO[bytes], tally: Tally) -> None:
     seconds = 0.5 if sys.stderr.isatty() else 10  # a log needs fewer updates than a screen
+    first = list(islice(records, 1))  # the model loads, and has its say, before the bar shows
     with tqdm(
-        records,
+        chain(first, records),
         initial=tally.rows,
         unit=" rows",
         mininterval=seconds,

@@ -16,6 +16,7 @@ COLUMNS = (
     *("id", "text", "aspect", "opinion", "polarity", "score"),
     *("aspect_start", "aspect_end", "opinion_start", "opinion_end", "error"),
 )
+CATEGORY = "aspect_category"  # follows COLUMNS if any triplet has one
 SHEET_ROWS = 1_048_576
 _CELL_CHARS = 32_767
 _SHEET_COLUMNS = 16_384
@@ -24,18 +25,24 @@ _NO_TERM = {"text": None, "start": None, "end": None}
 
 def _rows(journal: Journal) -> Iterator[list[Any]]:
     """The header, then the rows. A review without a triplet keeps one row."""
-    fields = list({name: None for r in journal.records() for name in r.get("fields", ())})
-    ours = set(map(name_key, COLUMNS))
-    yield [*COLUMNS, *(f"fields.{name}" if name_key(name) in ours else name for name in fields)]
+    fields: dict[str, Any] = {}
+    has_category = False
+    for record in journal.records():
+        fields.update(record.get("fields", ()))
+        has_category = has_category or any("category" in t for t in record["triplets"])
+    ours = set(map(name_key, [*COLUMNS, CATEGORY]))
+    theirs = [f"fields.{name}" if name_key(name) in ours else name for name in fields]
+    yield [*COLUMNS, *[CATEGORY] * has_category, *theirs]
     for record in journal.records():
         values = record.get("fields", {})
         before = [_flat(record["id"]), record["text"]]
-        after = [record.get("error"), *(_flat(values.get(name)) for name in fields)]
+        after = [_flat(values.get(name)) for name in fields]
         for triplet in record["triplets"] or [{}]:
             aspect, opinion = triplet.get("aspect") or _NO_TERM, triplet.get("opinion") or _NO_TERM
             label = [aspect["text"], opinion["text"], triplet.get("polarity"), triplet.get("score")]
             offsets = [aspect["start"], aspect["end"], opinion["start"], opinion["end"]]
-            yield before + label + offsets + after
+            category = [triplet.get("category")] * has_category
+            yield [*before, *label, *offsets, record.get("error"), *category, *after]
 
 
 def _flat(value: Any) -> Any:

@@ -27,28 +27,29 @@ def _certainty(record: Record) -> float:
 def _task(record: Record) -> Record:
     regions: dict[str, Record] = {}
 
-    def region(term: Record, label: str) -> str:
+    def region(term: Record, label: str, *notes: str | None) -> str:
         key = f"{label}-{term['start']}-{term['end']}"
-        regions[key] = {
-            "id": key,
-            "type": "labels",
-            "from_name": "label",
-            "to_name": "text",
-            "value": {**term, "labels": [label]},
-        }
+        value = {**term, "labels": [label]}
+        place = {"type": "labels", "from_name": "label", "to_name": "text", "value": value}
+        own = regions.setdefault(key, {"id": key, **place})
+        if said := [note for note in notes if note]:  # what the template has no label for
+            earlier = own.get("meta", {}).get("text", [])
+            own["meta"] = {"text": list(dict.fromkeys(earlier + said))}
         return key
 
     relations = []
     for triplet in record["triplets"]:
         aspect, opinion, polarity = triplet["aspect"], triplet["opinion"], triplet["polarity"]
+        category = triplet.get("category")
         if aspect and opinion:
-            ends = {"from_id": region(aspect, "ASPECT"), "to_id": region(opinion, "OPINION")}
+            start, end = region(aspect, "ASPECT", category), region(opinion, "OPINION")
+            ends = {"from_id": start, "to_id": end}
             labels = [polarity] if polarity else []
             relations.append({"type": "relation", **ends, "direction": "right", "labels": labels})
         elif opinion:
-            region(opinion, f"IMPLICIT-{polarity}" if polarity else "OPINION")
+            region(opinion, f"IMPLICIT-{polarity}" if polarity else "OPINION", category)
         else:
-            region(aspect, "ASPECT")
+            region(aspect, "ASPECT", polarity, category)
     prediction = {
         "model_version": "spacy-aste",
         "score": _certainty(record),

@@ -8,11 +8,16 @@ _DETERMINERS = "the a an this that these those my our your his her its their som
 _PRONOUNS = (
     "i me we us you he him she it it's they them mine ours yours hers theirs itself themselves "
     "one ones all both each any none other others another which what who here there "
-    "everything anything something nothing everyone everybody anyone someone 它 它们 这 这个 那个"
+    "everything anything something nothing everyone everybody anyone someone "
+    "它 它们 他 他们 她 她们 我 我们 这 那 这里 那里"
 )
 _NAMES_NOTHING = frozenset(f"{_DETERMINERS} {_PRONOUNS}".split())
 _LEADING = re.compile(rf"^(?:all (?:of )?)?(?:(?:{_DETERMINERS.replace(' ', '|')}) )+")
-_EDGES = " .,;:!?\"'“”‘()[]*-–—…。，！？"
+_LEADING_CHINESE = re.compile(
+    "^(?:[这那](?:[个家款道些份]的?|[里边]的)|[我你他她它]们?(?:家的?|的))"
+)
+_EDGES = " .,;:!?\"'“”‘()[]*-–—…~。、「」『』《》【】"
+_NOT_PLURALS = frozenset(["glasses", "goods", "news", "shorts", "tights", "customs"])
 _PLURALS = [
     (re.compile(f"{plural}$"), singular)
     for plural, singular in [
@@ -44,7 +49,8 @@ def wording(opinion: str) -> str:
 
 def label(aspect: str) -> str:
     """The aspect as a chart shows it. Empty if it names nothing, as a pronoun does."""
-    words = _LEADING.sub("", _tidy(aspect)).strip(_EDGES)
+    words = _LEADING.sub("", _tidy(aspect))
+    words = _LEADING_CHINESE.sub("", words).strip(_EDGES)
     return "" if words in _NAMES_NOTHING else words
 
 
@@ -54,7 +60,8 @@ def spelling(label: str) -> str:
 
 
 def _singulars(word: str) -> Iterator[str]:
-    return (plural.sub(ending, word) for plural, ending in _PLURALS if plural.search(word))
+    rules = [] if word in _NOT_PLURALS else _PLURALS
+    return (plural.sub(ending, word) for plural, ending in rules if plural.search(word))
 
 
 def singular(word: str, is_used: Callable[[str], bool]) -> str:
@@ -73,6 +80,9 @@ class Categories:
         listed = {spelling(label(aspect)): category for aspect, category in by_aspect.items()}
         listed.pop("", None)
         self._known = {one: listed[word] for word in listed for one in _singulars(word)} | listed
+
+    def __bool__(self) -> bool:
+        return bool(self._known)
 
     def of(self, word: str) -> str | None:
         return self._known.get(word) or self._known.get(singular(word, self._known.__contains__))

@@ -10,16 +10,18 @@ from ..errors import InputError
 from ..tables.columns import find_column, name_key
 from .dates import parse_date
 
-_THINGS = "product|item|model|asin|sku|app|business|restaurant|hotel|listing"
-_KINDS = "brand|store|shop|branch|location|category|department|group"
+_THINGS = "product|item|model|asin|sku|app|business|restaurant|hotel|listing|商品|产品|餐厅|酒店"
+_KINDS = "brand|store|shop|branch|location|category|department|group|品牌|店铺|门店|类别|分类"
 _GROUP_NAMES = [  # the best first
-    re.compile(rf"(parent)?({_THINGS})s?(name|title)?"),
-    re.compile(rf"({_THINGS})s?(id|code|number|no)"),
-    re.compile(rf"({_THINGS})?({_KINDS})s?(name|id)?"),
+    re.compile(rf"(parent)?({_THINGS})s?(name|title|名称?)?"),
+    re.compile(rf"({_THINGS})s?(id|code|number|no|编号)"),
+    re.compile(rf"({_THINGS})?({_KINDS})s?(name|id|名称?)?"),
 ]
-_RATING_NAME = re.compile(r"(review|user|overall)?s?(stars?|(star)?ratings?|score|overall)")
+_RATING_NAME = re.compile(
+    r"(review|user|overall)?s?(stars?|(star)?ratings?|score|overall|评分|星级)"
+)
 _DATE_NAME = re.compile(
-    r"date|time|created|posted|published|submitted|^(review)?(year|month|day|at)$"
+    r"date|time|created|posted|published|submitted|日期|时间|^(review)?(year|month|day|at)$"
 )
 _NUMBER = re.compile(r"[-+]?\d+([.,]\d+)?")
 _FEW = 30  # the most values of a column that is taken for groups by its values alone

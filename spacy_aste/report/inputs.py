@@ -8,7 +8,7 @@ from typing import IO, Any
 
 from ..errors import InputError
 from ..extraction.records import Record
-from ..extraction.sheets import COLUMNS
+from ..extraction.sheets import CATEGORY, COLUMNS
 from ..formats.table import label_columns
 from ..tables import Review, workbook
 from ..tables.columns import find_column
@@ -19,6 +19,7 @@ from . import aspects
 from .columns import cell
 
 _ROLES = ("aspect", "opinion")
+_OURS = {*COLUMNS, CATEGORY}
 _SHEET_COLUMNS = {name for name in COLUMNS if name.startswith((*_ROLES, "polarity"))}
 
 
@@ -84,7 +85,7 @@ def _unguarded(row: Review) -> Review:
 
 
 def _without_triplet(row: Review) -> Record:
-    fields = {n.removeprefix("fields."): v for n, v in row.fields.items() if n not in COLUMNS}
+    fields = {n.removeprefix("fields."): v for n, v in row.fields.items() if n not in _OURS}
     return {"id": row.id, "text": row.text, "fields": fields}
 
 
@@ -96,7 +97,7 @@ def _from_sheet(rows: list[Review]) -> Record:
 
     triplets = [
         {role: term(row, role) for role in _ROLES}
-        | {"polarity": row.fields.get("polarity") or None}
+        | {"polarity": row.fields.get("polarity") or None, "category": cell(row.fields, CATEGORY)}
         for row in rows
     ]
     return _without_triplet(rows[0]) | {

@@ -17,7 +17,9 @@ const topics = data.topics.map(([kind, label, category, counts, words, forms], i
 ));
 const sentences = data.sentences.map(([pieces, triplets, review, group, day]) => ({
   pieces, review, group, day,
-  triplets: triplets.map(([id, opinion, polarity]) => ({ topic: topics[id], opinion, polarity })),
+  triplets: triplets.map(([id, opinion, polarity, category]) => (
+    { topic: topics[id], opinion, polarity, category: category ?? topics[id]?.category }
+  )),
 }));
 const ranked = (list, by) => list.toSorted((a, b) => b.counts[by] - a.counts[by]);
 const ofKind = (kind) => ranked(topics.filter((topic) => topic.kind === kind), 0);
@@ -25,6 +27,9 @@ const aspects = ofKind("aspect");
 const categories = ofKind("category");
 const [unnamed] = ofKind("unnamed");
 const isCharted = (topic) => topic.id < data.charted;
+// Some models give no opinion words, and some no polarity. The page leaves out what needs them.
+const hasWords = topics.some((topic) => topic.words.some((words) => words.length));
+const hasPolarity = !data.triplets || data.counts.slice(1).some(Boolean);
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 
 // Text
@@ -104,9 +109,9 @@ function topicTable(name, list) {
   return table(name, [
     ["name", name, (topic) => [link(topic), topic.category && h("small", null, topic.category)]],
     ["number", "Reviews", (topic) => number(topic.counts[0])],
-    ["chart", BALANCE, ({ counts }) => balance(counts[1], counts[2], most, number)],
-    ["words", "Words used", (topic) => words(topic).filter(Boolean).slice(0, 2)],
-  ], list, 15);
+    hasPolarity && ["chart", BALANCE, ({ counts }) => balance(counts[1], counts[2], most, number)],
+    hasWords && ["words", "Words used", (topic) => words(topic).filter(Boolean).slice(0, 2)],
+  ].filter(Boolean), list, 15);
 }
 
 const countsIn = (part, topic) => (topic ? part.topics[topic.id] ?? NONE : part.counts);
@@ -118,7 +123,8 @@ function groupTable(topic, ...columns) {
   return table("Groups", [
     ["name", data.groups.column, groupName],
     ["number", "Reviews", (group) => number(group.reviews)],
-    ["chart", BALANCE, (group) => balance(...sharesIn(group, topic), most, percent)],
+    hasPolarity ? ["chart", BALANCE, (group) => balance(...sharesIn(group, topic), most, percent)]
+      : ["number", "Named in", (group) => percent(countsIn(group, topic)[0] / (group.reviews || 1))],
     ...columns,
   ], groups, 10);
 }
@@ -130,14 +136,15 @@ function sentenceItem(sentence, wanted) {
     if (!Array.isArray(piece)) return piece;
     const [asAspect, asOpinion] = piece.slice(1).map((ns) => ns.map((n) => triplets[n]).filter(wanted));
     if (!asAspect.length && !asOpinion.length) return piece[0];
-    const looks = [...new Set(asOpinion.map(({ polarity }) => POLARITIES[polarity]))];
+    const bearers = [...asOpinion, ...asAspect.filter(({ opinion }) => hasPolarity && !opinion)];
+    const looks = [...new Set(bearers.map(({ polarity }) => POLARITIES[polarity]))];
     const classes = [...asAspect.map(() => "aspect"), ...looks.map(({ css }) => css)];
     const signs = looks.map(({ sign }) => sign).join("");
     return h(`mark.${classes.join(".")}`, { "data-sign": signs || null }, piece[0]);
   });
   const listed = triplets.filter(wanted).map(({ topic, opinion, polarity }) => h("span.triplet", null,
     topic?.kind === "aspect" && [link(topic), opinion ? " → " : " "], opinion && `${opinion} `,
-    h(`span.${POLARITIES[polarity].css}`, null, `(${POLARITIES[polarity].name})`)));
+    hasPolarity && h(`span.${POLARITIES[polarity].css}`, null, `(${POLARITIES[polarity].name})`)));
   const about = [review && `id ${review}`, group && `${data.groups.column}: ${group}`, day];
   return h("li", null, h("p.text", { dir: "auto" }, text),
     h("small", null, joined(listed, " · ")), h("small", null, about.filter(Boolean).join(" · ")));
@@ -164,7 +171,7 @@ const narrow = matchMedia("(max-width: 1099px)");
 let openedFrom = null;
 
 const belongsTo = (topic) => (triplet) => (
-  topic.kind === "category" ? triplet.topic?.category === topic.label : triplet.topic === topic
+  topic.kind === "category" ? triplet.category === topic.label : triplet.topic === topic
 );
 
 function drawSample(topic, polarity) {
@@ -203,7 +210,7 @@ function drawDetail(topic, polarity) {
     tabs.forEach((tab, n) => tab.setAttribute("aria-pressed", n === (chosen ?? -1) + 1));
     sample.replaceChildren(...drawSample(topic, chosen));
   };
-  const tabs = [null, 0, 1, 2].map((side, n) => {
+  const tabs = (hasPolarity ? [null, 0, 1, 2] : [null]).map((side, n) => {
     const { css, sign, name } = POLARITIES[side] ?? { css: "all", sign: "", name: "reviews" };
     return h("button", { type: "button", onclick: () => choose(side) },
       h(`b.${css}`, null, `${sign} ${number(topic.counts[n])}`), h("small", null, name));
@@ -250,8 +257,9 @@ function drawTotals() {
     ["all", number(data.aspects), "different aspects"],
     ["pos", `▲ ${share(data.counts[1])}`, "praise something"],
     ["neg", `▼ ${share(data.counts[2])}`, "criticise something"],
-  ].map(([css, value, name]) => h("div", null, h("dt", null, name), h(`dd.${css}`, null, value))));
+  ].slice(0, hasPolarity ? 4 : 2).map(([css, value, name]) => h("div", null, h("dt", null, name), h(`dd.${css}`, null, value))));
   const notes = data.triplets ? data.notes : ["No opinion was found in these reviews.", ...data.notes];
+  if (!hasPolarity) notes.unshift("The results have no polarities, so this page counts what is named.");
   $("#notes").append(...notes.map((note) => h("p.note", null, note)));
 }
 
@@ -263,6 +271,7 @@ function drawRankings() {
       h("span.name", null, topic.label), h("small", null, wordsOf(topic.words[side], 3)),
       h("b.number", null, number(topic.counts[side + 1])),
       h(`span.bar.${POLARITIES[side].css}`, { style: `width:${100 * topic.counts[side + 1] / most}%` })))));
+    if (!hasWords) $(selector).previousElementSibling.textContent = `Reviews that ${["praise", "criticise"][side]} each aspect`;
     if (!top.length) $(selector).append(h("li.hint", null, "None found"));
   });
 }
@@ -315,14 +324,20 @@ function drawGroups() {
   const cell = (topic) => (group) => {
     const [reviews, pos, neg] = countsIn(group, topic);
     if (!reviews) return "–";
+    if (!hasPolarity) return number(reviews);
     const lean = (pos - neg) / (pos + neg + 2);
     const fill = `color-mix(in srgb, var(--${lean > 0 ? "pos" : "neg"}-bar) ${45 * Math.abs(lean)}%, var(--page))`;
     return h("td", { style: `background:${fill}` }, `▲${number(pos)} ▼${number(neg)}`);
   };
   const compared = [...categories.slice(0, 4), ...aspects].slice(0, 7);
   $("#groups h2").textContent = `Compared by ${data.groups.column}`;
-  $("#groups .body").append(
-    groupTable(null, ["words", "▲ Most praised", top(0)], ["words", "▼ Most criticised", top(1)]));
+  const sides = [["words", "▲ Most praised", top(0)], ["words", "▼ Most criticised", top(1)]];
+  $("#groups .body").append(groupTable(null, ...(hasPolarity ? sides : [])));
+  if (!hasPolarity) {
+    const [shares, matrix] = document.querySelectorAll("#groups > .hint");
+    shares.textContent = "Share of each group's reviews in which anything was found";
+    matrix.textContent = "Reviews in the group that name each aspect";
+  }
   $("#groups .matrix").append(table("Aspects by group", [
     ["name", data.groups.column, groupName], ...compared.map((topic) => ["cell", link(topic), cell(topic)]),
   ], groups, 10));
@@ -366,12 +381,13 @@ if (groups.length <= 12 && groups.every(({ label }) => !Number.isNaN(+label))) {
 }
 
 drawTotals();
-drawRankings();
+if (hasPolarity) drawRankings();
+else $(".pair").remove();
 if (categories.length) {
   $("#categories .body").append(topicTable("Category", categories));
   $("#categories").hidden = false;
 }
-if (data.time) setUpTime();
+if (data.time && hasPolarity) setUpTime();
 if (groups.length) drawGroups();
 drawList();
 if (topics.length) drawDetail(aspects[0] ?? topics[0], null);

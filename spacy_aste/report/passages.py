@@ -9,7 +9,10 @@ from typing import NamedTuple
 
 from ..triplets import StoredTriplet
 
-_SENTENCE_END = re.compile(r"""(?<![.!?…])[.!?…]+["'”’)\]]*\s+|[。！？\n]+""")
+_SENTENCE_END = re.compile(
+    r"""(?<![.!?…])[.!?…]+["'”’)\]]*\s+|[。！？]+[”’」』）]*\n*|\n+"""
+    r"|(?<=[\u4e00-\u9fff])[!?]+(?=[\u4e00-\u9fff])"  # Chinese has no space after them
+)
 
 
 class Piece(NamedTuple):

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from .. import loading
 from ..errors import InputError
-from ..extraction.records import Record, extract_records
+from ..extraction.records import Record
 from ..extraction.run import Tally, check_output
+from ..extraction.workers import records_of
 from ..files import refuse_overwrite, replacing
 from ..tables import read_reviews
 from ..tables.source import STDIN
@@ -48,7 +48,7 @@ def write_report(
             print("The input has its triplets, so no model is run.", file=sys.stderr)
             records = rows.records()
         else:
-            records = extract_records(rows.reviews(), loading.load_pipeline(model))
+            records = records_of(rows.reviews(), model)
         tally = Tally()
         total = None if rows.is_extracted else rows.rows
         with tqdm(records, total=total, unit=" rows", leave=False, disable=None) as progress:

@@ -21,7 +21,7 @@ CREATE TABLE sentences (sentence INTEGER PRIMARY KEY, review INTEGER, pieces TEX
 -- `lot` is a hash of the sentence: it draws the same sample each run, and finds repeats.
 CREATE TABLE mentions (
     sentence INTEGER, position INTEGER, review INTEGER, lot INTEGER,
-    word TEXT, label TEXT, opinion TEXT, polarity INTEGER,
+    word TEXT, label TEXT, opinion TEXT, polarity INTEGER, predicted_category TEXT,
     PRIMARY KEY (sentence, position)
 ) WITHOUT ROWID;
 CREATE TABLE words (word TEXT PRIMARY KEY, aspect TEXT, category TEXT) WITHOUT ROWID;
@@ -42,7 +42,8 @@ def _triplet(triplet: Record) -> StoredTriplet:
         (term["start"], term["end"]) if term else None
         for term in (triplet.get("aspect"), triplet.get("opinion"))
     )
-    return StoredTriplet(aspect, opinion, triplet.get("polarity"))
+    category = _short(cell(triplet, "category")) or None
+    return StoredTriplet(aspect, opinion, triplet.get("polarity"), category=category)
 
 
 def _add(db: sqlite3.Connection, record: Record, columns: Columns) -> None:
@@ -72,11 +73,12 @@ def _add(db: sqlite3.Connection, record: Record, columns: Columns) -> None:
             aspect, opinion = (text[slice(*term)] if term else "" for term in triplet[:2])
             label = _short(aspects.label(aspect))
             db.execute(
-                "INSERT INTO mentions VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
+                "INSERT INTO mentions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 (
                     *(sentence, position, review, int.from_bytes(digest)),
                     *(aspects.spelling(label), label, _short(aspects.wording(opinion))),
                     (*POLARITIES, None).index(triplet.polarity),
+                    triplet.category,
                 ),
             )
 
@@ -91,6 +93,8 @@ def fill(
     db.executescript(_SCHEMA)
     for record in records:
         _add(db, record, columns)
+    if categories:  # the user's take the place of the model's
+        db.execute("UPDATE mentions SET predicted_category = NULL WHERE predicted_category NOTNULL")
 
     def is_used(word: str) -> bool:
         return bool(word and db.execute("SELECT 1 FROM words WHERE word = ?", (word,)).fetchone())

@@ -33,7 +33,9 @@ CREATE TABLE facts AS
     SELECT IIF(aspect = '', 'unnamed', 'aspect') AS kind, aspect AS name, *
         FROM mentions JOIN words USING (word)
     UNION ALL SELECT 'category', category, *
-        FROM mentions JOIN words USING (word) WHERE category IS NOT NULL;
+        FROM mentions JOIN words USING (word) WHERE category IS NOT NULL
+    UNION ALL SELECT 'category', predicted_category, *
+        FROM mentions JOIN words USING (word) WHERE predicted_category IS NOT NULL;
 CREATE INDEX facts_by_topic ON facts (kind, name);
 
 CREATE TABLE topics (
@@ -173,16 +175,20 @@ def _time(db: sqlite3.Connection, place: Mapping[int, int]) -> dict[str, Any] | 
 
 
 def _sentence(db: sqlite3.Connection, place: Mapping[int, int], sentence: int) -> list[Any]:
-    """[pieces, triplets, id, group, day]. A triplet is [topic, opinion, polarity]."""
+    """[pieces, triplets, id, group, day].
+
+    A triplet is [topic, opinion, polarity], and then its category if the model gave one.
+    """
     pieces, *about = db.execute(
         """SELECT pieces, id, SUBSTR(grp, 1, 200), day FROM sentences JOIN reviews USING (review)
         WHERE sentence = ?""",
         (sentence,),
     ).fetchone()
     triplets = [
-        [place.get(topic), opinion, polarity]
-        for topic, opinion, polarity in db.execute(
-            """SELECT topic, opinion, polarity FROM mentions JOIN words USING (word)
+        [place.get(topic), opinion, polarity, *filter(None, [category])]
+        for topic, opinion, polarity, category in db.execute(
+            """SELECT topic, opinion, polarity, predicted_category
+            FROM mentions JOIN words USING (word)
             JOIN topics ON kind = IIF(aspect = '', 'unnamed', 'aspect') AND name = aspect
             WHERE sentence = ? ORDER BY position""",
             (sentence,),

@@ -4,6 +4,7 @@ from html import escape
 
 from spacy.tokens import Doc, Span
 
+from ..aspects import read_aspects
 from ..errors import InputError
 from ..triplets import StoredTriplet, read_stored
 from .passages import Passage, Piece, passages
@@ -42,9 +43,10 @@ def _piece(piece: Piece, triplets: list[StoredTriplet], place: str) -> str:
     text = escape(" ".join(piece.text.splitlines()))
     if not piece.aspect_of and not piece.opinion_of:
         return f'<span style="{place};padding-top:2px">{text}</span>'
-    polarities = {triplets[n].polarity for n in piece.opinion_of}
+    bearers = piece.opinion_of or [n for n in piece.aspect_of if not triplets[n].opinion]
+    polarities = {triplets[n].polarity for n in bearers}
     fill = _LOOKS[polarities.pop() if len(polarities) == 1 else None][2]
-    look = f"background:{fill if piece.opinion_of else '#e3e8fb'}"
+    look = f"background:{fill if bearers else '#e3e8fb'}"
     look += ";font-weight:650" if piece.aspect_of else ""
     role = " + ".join(["ASPECT"] * bool(piece.aspect_of) + ["OPINION"] * bool(piece.opinion_of))
     return (
@@ -69,7 +71,9 @@ def _row(text: str, passage: Passage) -> str:
         level = 1 + max((up for a, b, up in placed if a <= right + 2 and left <= b + 2), default=0)
         placed.append((left, right, level))
         label, colour, _ = _LOOKS[triplet.polarity]
-        terms = " → ".join(text[slice(*term)] if term else "(implicit)" for term in triplet[:2])
+        label += f" · {escape(triplet.category)}" if triplet.category else ""
+        named = triplet[: 2 if triplet.opinion else 1]
+        terms = " → ".join(text[slice(*term)] if term else "(implicit)" for term in named)
         shape = _ARC if left < right else _STEM
         cells.append(
             f'<span title="{escape(terms)}: {label}, score {triplet.score:.2f}" style="'
@@ -86,10 +90,13 @@ def _row(text: str, passage: Passage) -> str:
 
 
 def render(doc: Doc | Span) -> Html:
-    """The text and triplets of a Doc or Span as HTML, which a notebook displays."""
+    """A Doc or Span with its triplets, or else its aspects, as HTML that a notebook displays."""
     stored = read_stored(doc.doc)
-    if stored is None:
-        raise InputError("This Doc has no triplets set. Run a pipeline with the aste component.")
+    if stored is None and (stored := read_aspects(doc.doc)) is None:
+        raise InputError(
+            "This Doc has no triplets or aspects set. Run a pipeline with the aste component, "
+            "or with an aspect_extractor."
+        )
     text, start = doc.text, doc.start_char if isinstance(doc, Span) else 0
     shifted = (triplet.shifted(-start) for triplet in stored)
     triplets = [t for t in shifted if t.extent[0] >= 0 and t.extent[1] <= len(text)]

@@ -14,15 +14,16 @@ _HEADER_WITHIN = 30
 _REVIEW = {
     *("text", "review", "reviews", "sentence", "sentences", "fulltext"),
     *("reviewtext", "reviewstext", "reviewbody", "reviewcontent"),
+    *("评论", "评价", "评论内容", "评价内容", "文本"),
 }
-BODIES = _REVIEW | {"body", "content", "comment", "comments", "feedback"}
+BODIES = _REVIEW | {"body", "content", "comment", "comments", "feedback", "内容", "正文"}
 _PROSE = BODIES | {
     *("message", "description"),
     *("title", "summary", "headline", "subject", "pros", "cons", "response", "answer"),
 }
 _TITLES = {"reviews", "comments", "feedback", "title", "summary", "description", "subject"}
 _METADATA = re.compile(
-    r"(name|date|time|url|link|email|address)$"
+    r"(name|date|time|url|link|email|address|名称?|日期|时间|地址)$"
     r"|^(id|product|item|user|author|reviewer|customer|category|brand|store|hotel|city|country)$"
 )
 _UNSPACED_PROSE = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]{5}")
@@ -135,7 +136,11 @@ def _are_names(row: Sequence[Any]) -> bool:
     cells = [text for cell in row if (text := str(cell).strip())]
     if len(cells) == 1 and len(cells[0].split()) > 1 and not cells[0].endswith(("?", ":")):
         return len(cells[0]) < 40 and name_key(cells[0].split()[-1]) in _PROSE
-    return all(_has_letters(cell) and not (" " in cell and cell[-1] in ".!") for cell in cells)
+    return all(_has_letters(cell) and not _is_sentence(cell) for cell in cells)
+
+
+def _is_sentence(cell: str) -> bool:
+    return cell[-1] in (".!。！" if " " in cell else "。！")
 
 
 def _has_letters(value: object) -> bool:

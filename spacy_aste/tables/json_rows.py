@@ -4,6 +4,7 @@ import json
 import math
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 from ..errors import InputError
@@ -11,6 +12,7 @@ from .columns import BODIES, name_key
 from .source import MAX_CHARS, Row, Source
 
 MAX_DEPTH = 100
+MAX_DOCUMENT = 1_000_000_000  # characters of JSON that has to be read whole
 _TOO_DEEP = f"it is nested over {MAX_DEPTH} levels deep"
 _LINES = (".jsonl", ".ndjson")
 _MARK = re.compile(r"\S")
@@ -103,7 +105,7 @@ def _array(source: Source) -> Iterator[Row]:
 
 def _document(source: Source) -> Iterator[Row]:
     """One object, or several in a row as jq writes them."""
-    text, at, number = "".join(source.pieces), 0, 0
+    text, at, number = _whole(source), 0, 0
     while mark := _MARK.search(text, at):
         try:
             top, at = _DECODER.raw_decode(text, mark.start())
@@ -113,6 +115,17 @@ def _document(source: Source) -> Iterator[Row]:
         for record in _records(top, source.name):
             number += 1
             yield _row(f"record {number}", record)
+
+
+def _whole(source: Source) -> str:
+    parts, size = [], 0
+    while part := "".join(islice(source.pieces, 200)):
+        parts.append(part)
+        if (size := size + len(part)) > MAX_DOCUMENT:
+            raise InputError(
+                f"{source.name} is over {MAX_DOCUMENT:,} characters long. Save it as JSON Lines."
+            )
+    return "".join(parts)
 
 
 def _is_record(value: Any) -> bool:
