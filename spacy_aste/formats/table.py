@@ -30,7 +30,7 @@ def read(name: str, rows: list[Row], reading: Reading, guarded: bool) -> list[La
     _refuse_second(name, rows, names, columns, "opinion" if columns["opinion"] else "aspect")
     own = all(columns[key] for key in _OFFSETS)
     # In the output of `extract`, a category column is the review's own, not the triplet's.
-    columns["category"] = None if own else find_column(names, "category", "aspect category")
+    columns["category"] = find_column(names, *([] if own else ["category"]), "aspect category")
     columns["error"] = find_column(names, "error") if own else None
     rest = [
         {column: value for column, value in row.cells.items() if column not in columns.values()}
