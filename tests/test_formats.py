@@ -2,18 +2,21 @@
 
 import json
 import zipfile
+import zlib
 
 import pytest
 import regex
 import spacy
+import srsly
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from spacy.tokens import DocBin
 
 from spacy_aste.errors import InputError
-from spacy_aste.formats import Reading, read_docs
+from spacy_aste.formats import Reading, docbin, read_docs
 from spacy_aste.formats.offsets import convert
-from spacy_aste.triplets import read_stored
+from spacy_aste.formats.record import Labelled, to_doc
+from spacy_aste.triplets import StoredTriplet, read_stored, write_stored
 
 NLP = spacy.blank("en")
 WEAK_PUMP = [[("pump", "Weak", "NEG")]]
@@ -129,7 +132,7 @@ def test_implicit_aspects_and_unspaced_languages(read):
         ("####[([1], [0], 'BAD')]", "'BAD' is not POS"),
         ("####1+1", "not a list of triplets"),
         ("####[exit()]", "not a list of triplets"),
-        ("####" + "[" * 5000, "not a list of triplets"),
+        ("####" + "[" * 5000, "nested over 100 levels"),
         ("", "no ####"),
     ],
     ids=lambda value: value[:20],
@@ -395,6 +398,66 @@ def test_a_mark_for_no_aspect_is_not_looked_for_in_the_text(read, mark):
 def test_bad_files_are_refused_with_place_and_cause(read, content, name, cause):
     with pytest.raises(InputError, match=f"{name}.*{cause}"):
         read(content, name)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("in.txt", "a" * 1_000_001 + "####[]", "text is over 1,000,000 characters"),
+        ("in.txt", "A####[]\n" + "a" * 10_000_001, "line 2 is over 10,000,000 characters"),
+        ("in.txt", "!" * 5_001 + "####[]", "over 5,000 punctuation marks"),
+        ("in.txt", "A####" + "[" * 101 + "]" * 101, "nested over 100 levels"),
+        ("in.txt", f"A####{[0] * 50_000}", "labels are over 100,000 characters"),
+        ("in.json", '{"a":' * 101 + "1" + "}" * 101, "nested over 100 levels"),
+        ("in.csv", "text,aspect,polarity\n" + "A lid,lid,POS\n" * 1_001, "over 1,000 labels"),
+    ],
+    ids=["text", "line", "marks", "literal", "labels", "json", "look-ups"],
+)
+def test_a_file_past_a_limit_is_refused(read, name, content, cause):
+    with pytest.raises(InputError, match=cause):
+        read(content, name)
+
+
+def test_a_spacy_file_that_unpacks_past_the_limit_is_refused(read, monkeypatch):
+    monkeypatch.setattr(docbin, "MAX_UNPACKED", 1_000)
+    with pytest.raises(InputError, match="unpacks to over 1,000 bytes"):
+        read(zlib.compress(bytes(1_001)), "in.spacy")
+
+
+def test_a_spacy_file_that_lacks_a_string_is_refused(read):
+    doc = to_doc(Labelled("", "Fine", []), NLP)
+    doc[0].lemma_ = "a lemma"
+    saved = srsly.msgpack_loads(zlib.decompress(DocBin(docs=[doc]).to_bytes()))
+    saved["strings"].remove("a lemma")
+    path = read.folder / "in.spacy"
+    path.write_bytes(zlib.compress(srsly.msgpack_dumps(saved)))
+    with pytest.raises(InputError, match="is damaged"):
+        read_docs(path, spacy.blank("en"))
+
+
+@pytest.mark.parametrize("triplet", [((0, 2), (3, 9), "POS"), ((0, 2), (2, 4), "GOOD")])
+def test_a_spacy_file_with_a_damaged_triplet_is_refused(read, triplet):
+    write_stored(doc := NLP("Fine"), [StoredTriplet(*triplet)])
+    with pytest.raises(InputError, match="Doc 1: one of its triplets is damaged"):
+        read(DocBin(docs=[doc]).to_bytes(), "in.spacy")
+
+
+def test_a_zip_whose_member_lies_before_its_start_is_refused(read):
+    with zipfile.ZipFile(path := read.folder / "whole.zip", "w") as archive:
+        archive.writestr("all.jsonl", "{}")
+    with pytest.raises(InputError, match="cannot be read as a zip"):
+        read(path.read_bytes()[5:], "in.zip")
+
+
+@settings(max_examples=100, derandomize=True, deadline=None, database=None)
+@given(st.text("ab .'\n", min_size=1, max_size=12), st.data())
+def test_splitting_tokens_keeps_the_text_and_fits_the_term(before, data):
+    text = f"{before}a"
+    letters = st.sampled_from([i for i, character in enumerate(text) if not character.isspace()])
+    first, last = sorted((data.draw(letters), data.draw(letters)))
+    text += data.draw(st.sampled_from(["", " ", "b  "]))
+    doc = to_doc(Labelled("", text, [StoredTriplet(None, (first, last + 1), "POS")]), NLP)
+    assert (doc.text, doc._.triplets[0].opinion.text) == (text, text[first : last + 1])
 
 
 def test_spacy_files_must_be_annotated(read):

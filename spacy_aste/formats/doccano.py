@@ -1,7 +1,6 @@
 """Doccano's JSONL relation export, alone or in the zip that it downloads as."""
 
 import zipfile
-import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
@@ -31,7 +30,9 @@ def unzip(path: Path, reading: Reading) -> list[Row]:
                         rows[key] = Row(f"{member}, {place}", cells, error)
                     elif cells.get("entities"):
                         reading.notes["texts labelled by several members: the first is used"] += 1
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, KeyError) as error:
+    except InputError:
+        raise
+    except Exception as error:  # each way of packing has errors of its own
         raise InputError(f"{path} cannot be read as a zip: {error}.") from None
     return list(rows.values())
 

@@ -3,8 +3,10 @@
 import ast
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 from typing import Any
 
+from ..tables.json_rows import MAX_DEPTH
 from ..tables.source import Source
 from ..triplets import Range
 from .record import Labelled, Reading, check_length, located
@@ -47,6 +49,8 @@ def _split(line: str) -> tuple[str, list[Any]]:
     source = line[mark.end() :].split("####")[0].strip()
     if len(source) > _MAX_LABEL_CHARS:
         raise ValueError(f"its labels are over {_MAX_LABEL_CHARS:,} characters long")
+    if max(accumulate((c in "([{") - (c in ")]}") for c in source), default=0) > MAX_DEPTH:
+        raise ValueError(f"its labels are nested over {MAX_DEPTH} levels deep")
     try:
         labels = ast.literal_eval(source)
     except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):

@@ -29,8 +29,9 @@ def read(name: str, rows: Iterable[Row], reading: Reading) -> Iterator[Labelled]
 def _marked(place: str, cells: dict[str, Any], reading: Reading) -> Marked:
     listed, relations = cells.get("spans") or [], cells.get("relations") or []
     tokens = cells.get("tokens") or []
+    holders = {i: span for span in reversed(listed) for i in _covered(span, tokens)}
     ends = [
-        relation.get(f"{end}_span") or _span_at(relation[end], tokens, listed)
+        relation.get(f"{end}_span") or _span_at(relation[end], tokens, holders)
         for relation in relations
         for end in ("head", "child")
     ]
@@ -49,14 +50,16 @@ def _marked(place: str, cells: dict[str, Any], reading: Reading) -> Marked:
     return Marked(place, cells["text"], regions, links)
 
 
-def _span_at(index: int, tokens: list[dict[str, Any]], spans: list[dict[str, Any]]) -> Any:
+def _span_at(index: int, tokens: list[dict[str, Any]], holders: dict[int, Any]) -> Any:
     """The span that holds the token, or else the bare token."""
     if not 0 <= index < len(tokens):
         raise ValueError(f"a relation names token {index}, and there are {len(tokens)} tokens")
-    token = tokens[index]
-    return next((span for span in spans if span["start"] <= token["start"] < span["end"]), token)
+    return holders.get(index, tokens[index])
+
+
+def _covered(span: dict[str, Any], tokens: list[dict[str, Any]]) -> range:
+    return range(*(bisect_left(tokens, span[edge], key=_START) for edge in ("start", "end")))
 
 
 def _with_text(span: dict[str, Any], tokens: list[dict[str, Any]]) -> dict[str, Any]:
-    first, end = (bisect_left(tokens, span[edge], key=_START) for edge in ("start", "end"))
-    return {"text": "".join(token.get("text", "") for token in tokens[first:end]), **span}
+    return {"text": "".join(tokens[i].get("text", "") for i in _covered(span, tokens)), **span}
