@@ -4,16 +4,15 @@ import json
 import shlex
 import subprocess
 import sys
-import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from statistics import median
 
 import onnx
 import typer
 from records import aste_v2
 from spacy.language import Language
+from timing import seconds
 
 from spacy_aste.formats import read_docs
 from spacy_aste.hardware import usable_threads
@@ -21,18 +20,6 @@ from spacy_aste.loading import aste_pipe, load_pipeline
 from spacy_aste.networks.int8_graph import GRAPH, open_session
 from spacy_aste.networks.int8_network import Int8Network
 from spacy_aste.sentences import split
-
-
-def seconds(runs: dict[str, Callable[[], object]], rounds: int) -> dict[str, float]:
-    """The median time of each run. They take turns, so that drift hits them all alike."""
-    times: dict[str, list[float]] = {name: [] for name in runs}
-    for _ in range(rounds):
-        for name, run in runs.items():
-            time.sleep(0.3)  # ONNX Runtime's threads spin for a while after a run
-            start = time.perf_counter()
-            run()
-            times[name].append(time.perf_counter() - start)
-    return {name: median(own) for name, own in times.items()}
 
 
 def bare_encoder(nlp: Language, texts: list[str]) -> dict[str, Callable[[], object]]:
