@@ -175,6 +175,12 @@ def test_a_classifier_is_asked_about_the_listed_terms(request):
         WeakLabeller(nlp, [])
 
 
+def test_a_model_without_polarity_has_to_agree_only_on_the_aspect(trained, monkeypatch):
+    monkeypatch.setattr(type(aste_pipe(trained).head), "parts", ("aspect", "opinion"))
+    labeller = WeakLabeller(trained, term_list(trained, "pasta", "today"))
+    assert marked(labeller.label(reviews((PASTA, 1), (NOTHING, 1)))) == [{"pasta": NEG}]
+
+
 def test_words_of_a_disputed_aspect_are_tagged_and_teach_no_polarity():
     batch, gold = zip(
         lesson("a b c d", [((0, 1), NEG), ((3, 3), NO_POLARITY)]),
