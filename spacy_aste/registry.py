@@ -10,7 +10,7 @@ from typing import Any
 
 from spacy.language import Language
 from spacy.util import registry
-from thinc.api import Model, warmup_linear
+from thinc.api import Model, noop, warmup_linear
 from thinc.schedules import constant as constant_schedule
 
 from . import candidates, triplets  # noqa: F401  (they register themselves with spaCy)
@@ -140,6 +140,14 @@ def make_saved(
 
     training = TrainerSettings(encoder_rate, adversarial, train_embeddings, bfloat16)
     return AsteModel(training, folder=Path(path))
+
+
+@registry.architectures("spacy_aste.Seq2Seq.v1")
+def make_seq2seq(name: str) -> Model:
+    """Names a T5 model, which spacy-transformers cannot wrap. It is read when training starts."""
+    layer: Model = noop()
+    layer.attrs["seq2seq"] = name
+    return layer
 
 
 @registry.architectures("spacy_aste.Head.v1")

@@ -7,7 +7,7 @@ from hypothesis import settings
 from spacy.training import Example
 from spacy.util import fix_random_seed
 from thinc.api import Adam
-from transformers import BertConfig, BertModel, BertTokenizer
+from transformers import BertConfig, BertModel, BertTokenizer, T5Config, T5Model, T5Tokenizer
 
 from spacy_aste import Triplet
 from spacy_aste.training.setup import component, component_name, load_config
@@ -102,6 +102,23 @@ def tiny_bert(tmp_path_factory):
     BertModel(BertConfig(vocab_size=len(vocab), num_hidden_layers=1, **shape)).save_pretrained(
         folder
     )
+    return folder
+
+
+@pytest.fixture(scope="session")
+def tiny_t5(tmp_path_factory):
+    """The folder of a T5 model with random weights, and two layers in its decoder."""
+    folder = tmp_path_factory.mktemp("t5")
+    known = {*re.findall(r"\w+|[.,]", " ".join(TEXTS)), "true", "false", "positive", "negative"}
+    vocab = ["<pad>", "</s>", "<unk>", "▁", "z", "q", "?", "|", *(f"▁{x}" for x in sorted(known))]
+    T5Tokenizer(vocab=[(piece, -1.0) for piece in vocab], extra_ids=0).save_pretrained(folder)
+    torch.manual_seed(0)
+    shape = {"d_model": 32, "d_kv": 4, "d_ff": 128, "num_heads": 8, "num_decoder_layers": 2}
+    config = T5Config(vocab_size=len(vocab), num_layers=1, dropout_rate=0.0, **shape)
+    model = T5Model(config)
+    positions = model.encoder.block[0].layer[0].SelfAttention.relative_attention_bias
+    torch.nn.init.normal_(positions.weight, std=3)  # or it cannot tell equal words apart
+    model.save_pretrained(folder)
     return folder
 
 

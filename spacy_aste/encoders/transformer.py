@@ -27,7 +27,7 @@ class TransformerEncoder(Encoder):
             transformer.pooler = None
         self.transformer = transformer
         self.pieces = Pieces(tokenizer_json, transformer.config.to_dict())
-        self.width = transformer.config.hidden_size
+        self.width = getattr(transformer, "width", transformer.config.hidden_size)
         # In training: each call's piece embeddings, and the shifts to add in the next calls.
         self.embedded: list[Tensor] = []
         self.shifts: list[Tensor] = []
@@ -45,7 +45,7 @@ class TransformerEncoder(Encoder):
         cls, files: Files, weights: dict[str, Tensor] | None = None
     ) -> "TransformerEncoder":
         config = AutoConfig.for_model(**json.loads(files["transformer.json"]))
-        encoder = cls(AutoModel.from_config(config).float(), files["tokenizer.json"].decode())
+        encoder = cls(_untrained(config).float(), files["tokenizer.json"].decode())
         weights = weights or safetensors.torch.load(files["transformer.safetensors"])
         own = encoder.transformer.state_dict()
         encoder.transformer.load_state_dict({name: weights[name] for name in own})
@@ -78,6 +78,14 @@ class TransformerEncoder(Encoder):
                 embedded = embedded + self.shifts.pop(0)
         hidden = self.transformer(inputs_embeds=embedded, attention_mask=owners != -2)[0]
         return pool_pieces(hidden, owners, lengths)
+
+
+def _untrained(config: Any) -> Any:
+    if config.model_type == "t5":
+        from .seq2seq import T5Reader  # which needs this module
+
+        return T5Reader(config)
+    return AutoModel.from_config(config)
 
 
 def pool_pieces(hidden: Tensor, owners: Tensor, lengths: Tensor) -> Tensor:

@@ -51,6 +51,11 @@ class Int8Linear(nn.Module):
         rows, scale = _round_rows(weight, _WEIGHT_LIMIT)
         self.columns, self.scale = nn.Buffer(rows.T.contiguous()), nn.Buffer(scale)
 
+    @property
+    def weight(self) -> Tensor:
+        """T5 looks at its type."""
+        return self.columns.T
+
     def forward(self, x: Tensor) -> Tensor:
         bias: Tensor | None = self.bias
         if self.evens_out:

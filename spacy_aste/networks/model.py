@@ -6,6 +6,7 @@ The saved files describe the network in full, so loading them never depends on a
 import dataclasses
 import json
 import threading
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -118,6 +119,10 @@ class AsteModel:
         encoder: Encoder
         if "has_transformer" in self._encoder.attrs:
             encoder = TransformerEncoder.from_pretrained(self._encoder)
+        elif "seq2seq" in self._encoder.attrs:
+            from ..encoders.seq2seq import Seq2SeqEncoder  # T5's code is slow to import
+
+            encoder = Seq2SeqEncoder.from_name(self._encoder.attrs["seq2seq"])
         else:
             encoder = Tok2VecEncoder.from_scratch(self._encoder, self.vocab)
         self._network, self.common_aspects = None, []
@@ -137,7 +142,9 @@ class AsteModel:
             "calibration": dataclasses.asdict(self.calibration),
             "common_aspects": self.common_aspects,
         }
-        return {MANIFEST: json.dumps(manifest, indent=2).encode(), **network.to_files()}
+        files = network.to_files()
+        manifest["crc32"] = {name: zlib.crc32(content) for name, content in files.items()}
+        return {MANIFEST: json.dumps(manifest, indent=2).encode(), **files}
 
     def from_files(self, files: Files) -> None:
         try:
@@ -150,6 +157,9 @@ class AsteModel:
         manifest = json.loads(files[MANIFEST])
         if manifest["format"] > FORMAT:
             raise ValueError("it was saved by a newer spacy-aste. Upgrade to load it.")
+        for name, checksum in manifest.get("crc32", {}).items():
+            if zlib.crc32(files[name]) != checksum:
+                raise ValueError(f"{name} is damaged: it has changed since it was saved.")
         if "encoder" not in manifest:
             return
         kind, width, method = manifest["encoder"], manifest["width"], manifest["head"]

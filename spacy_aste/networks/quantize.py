@@ -38,7 +38,7 @@ def quantize(model: AsteModel) -> None:
     whole.transformer.set_attn_implementation("eager")
     arrays = encoder.pieces.arrays([encoder.pieces.cut(_SAMPLE.split())] * 2)
     sample = tuple(map(torch.from_numpy, arrays))
-    _swap_layers(whole, sample, encoder.width)
+    _swap_layers(whole, sample, encoder.transformer.config.hidden_size)
     graph = io.BytesIO()
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(
