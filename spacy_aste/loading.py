@@ -21,7 +21,7 @@ def load_pipeline(model: str | Path | None = None) -> Language:
         model = Path(model, "model-best")
     try:
         nlp = spacy.load(model)
-    except (OSError, ValueError) as error:
+    except Exception as error:  # each library has its own error for a damaged file
         raise InputError(f"The model {model} cannot be loaded: {error}") from None
     if not any(isinstance(pipe, SentencePipe) for _, pipe in nlp.pipeline):
         raise InputError(f"The model {model} has no aste or aspect component.")
