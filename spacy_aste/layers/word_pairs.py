@@ -54,7 +54,7 @@ class PairFeatures:
 
 
 def tree_distances(heads: np.ndarray, farthest: int) -> np.ndarray:
-    """The arcs between two words, at most `farthest`: (sentence, word) to (sentence, word, word)."""
+    """From (sentence, word) to the arcs between words (sentence, word, word), up to a limit."""
     word = np.arange(heads.shape[1])
     itself = word[:, None] == word
     above = ((heads[..., None] == word) | itself).astype(np.float32)
