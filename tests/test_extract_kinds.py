@@ -218,6 +218,19 @@ def test_chinese_passages_are_sentences():
     ]
 
 
+def test_a_long_chinese_sentence_is_clipped_at_commas():
+    text = "我们坐在楼上，" * 30 + "菜很好吃，" + "后来就走了，" * 30
+    (passage,) = passages(text, [StoredTriplet((210, 211), (212, 214), "POS")], 30)
+    assert text[passage.start : passage.end] == "我们坐在楼上，菜很好吃，后来就走了，"
+
+
+def test_the_bundled_model_says_once_that_it_is_english():
+    said = run(
+        "extract -", "We had 北京烤鸭套餐 and it was good\n这家店的菜很好吃。\n服务员态度太差。"
+    ).stderr
+    assert re.findall("The review (.) is not English", said) == ["2"]
+
+
 def test_chinese_columns_are_found_by_name(tmp_path):
     rows = ["用户名,店铺名称,评论时间,评分,评论,商家回复"]
     rows += [

@@ -19,7 +19,7 @@ import psutil  # noqa: E402  (Ray brings it)
 import pyarrow as pa  # noqa: E402
 import pyarrow.parquet as pq  # noqa: E402
 
-from spacy_aste.extraction import ray_run, workers  # noqa: E402
+from spacy_aste.extraction import ray_run  # noqa: E402
 from spacy_aste.extraction.ray_stage import ExtractStage  # noqa: E402
 
 
@@ -31,7 +31,6 @@ def cluster(tmp_path_factory):
         with ray_run.connected(None, 3):
             patch.setattr(ray_run, "connected", lambda *options: nullcontext())
             patch.setattr(ray_run, "BLOCK_ROWS", 20)
-            patch.setattr(workers, "cores", lambda: 2)
             yield
 
 
@@ -106,8 +105,8 @@ def test_every_row_comes_out_once_though_a_worker_is_killed(
             return result
 
     monkeypatch.setattr(ray_run, "ExtractStage", Doomed)
-    tally = ray_run.run_on_ray(source, output, model=str(trained_folder), workers=2)
-    assert (log / "killed").exists() and 2 <= len(list(log.glob("loaded *"))) <= 3
+    tally = ray_run.run_on_ray(source, output, model=str(trained_folder), workers=1)
+    assert (log / "killed").exists() and len(list(log.glob("loaded *"))) == 2
     rows = pq.read_table(output).to_pylist()
     assert sorted(row["file"] for row in rows if row["error"]) == ["0.jsonl", "1.jsonl"]
     good = sorted((row for row in rows if not row["error"]), key=lambda row: int(row["id"]))
@@ -122,7 +121,7 @@ def test_parquet_keeps_its_columns(cluster, trained_folder, expected, tmp_path):
     table = pa.table({"n": range(7), "Review": [*TEXTS, None]})
     pq.write_table(table, tmp_path / "in" / "shop=a" / "part.parquet")
     Path(tmp_path, "in", "_SUCCESS").touch()
-    ray_run.run_on_ray(tmp_path / "in", tmp_path / "out", model=str(trained_folder), workers=1)
+    ray_run.run_on_ray(tmp_path / "in", tmp_path / "out", model=str(trained_folder), address="own")
     result = pq.read_table(tmp_path / "out").sort_by("n")
     assert result.select(["n", "Review"]) == table and result["shop"].to_pylist() == ["a"] * 7
     assert list(map(plain, result["triplets"].to_pylist())) == list(expected.values())

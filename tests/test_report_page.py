@@ -152,3 +152,21 @@ def test_reviews_without_opinions_say_so(show):
     page = show([review()])
     expect(page.locator(".note").first).to_have_text("No opinion was found in these reviews.")
     expect(page.locator("#detail")).to_be_hidden()
+
+
+def test_aspects_carry_the_polarity_and_the_models_category_where_there_is_no_opinion(show):
+    records = [review(("lid", None, "NEG")), review(("lid", None, "POS"))]
+    records[0]["triplets"][0]["category"] = "Build"
+    page = show(records)
+    expect(page.locator("#aspects thead th")).to_have_count(3)
+    page.locator("#categories").get_by_role("button", name="Build").click()
+    expect(page.locator("#detail mark.aspect.neg")).to_have_text(["lid"])
+    expect(page.locator("#detail mark")).to_have_count(1)
+
+
+def test_without_polarities_the_page_counts_what_is_named(show):
+    page = show([review(("lid", None, None), shop=shop, day="2024-01-05") for shop in "AAB"])
+    expect(page.locator("#aspects tbody tr")).to_have_text(["lid3"])
+    expect(page.locator("#groups .matrix tbody tr")).to_have_text(["A2", "B1"])
+    expect(page.locator("#notes")).to_contain_text("no polarities")
+    assert "▲" not in page.locator("main").inner_text()

@@ -16,6 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import spacy_aste
+from spacy_aste.cli.extract_ray import extract_ray
 from spacy_aste.errors import InputError
 from spacy_aste.extraction import batches, extract_records, records, workers
 from spacy_aste.tables import Review
@@ -197,6 +198,14 @@ def test_one_process_cuts_the_batches_that_workers_get(lengths):
             patch.setattr(module, "ROWS", 3)
         assert [r["id"] for r in extract_records(reviews, nlp)] == list(range(len(lengths)))
         assert pipe.sizes == list(map(len, batches.Batches(reviews)))
+
+
+def test_without_ray_the_command_says_what_to_install(monkeypatch):
+    for name in ("ray_run", "ray_stage"):
+        monkeypatch.delitem(sys.modules, f"spacy_aste.extraction.{name}", raising=False)
+    monkeypatch.setitem(sys.modules, "pyarrow", None)
+    with pytest.raises(InputError, match=r"pip install 'spacy-aste\[ray\]'"):
+        extract_ray(Path("in"), Path("out"))
 
 
 def test_new_words_do_not_fill_memory(trained_folder, monkeypatch):

@@ -6,6 +6,7 @@ import json
 import logging
 import os
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -53,6 +54,8 @@ def connected(address: str | None, cpus: int) -> Iterator[None]:
             # Without a dashboard and with usage reports off, Ray still starts the dashboard's
             # process, which asks the metadata services which cloud this is. No option stops it.
             stack.enter_context(patch("ray._private.node.Node.start_api_server"))
+        stack.enter_context(warnings.catch_warnings())
+        warnings.filterwarnings("ignore", "`ray_remote_args`")  # the only way to bound retries
         stack.callback(ray.shutdown)
         ray.init(**options, log_to_driver=False, logging_level=logging.ERROR)
         yield
@@ -100,7 +103,7 @@ def _string(value: Any) -> str | None:
     return None if value is None else text.encode("utf-8", "replace").decode()
 
 
-def _read_lines(files: pa.Table, wanted: str | None) -> Iterator[pa.Table]:
+def _read_lines(wanted: str | None, files: pa.Table) -> Iterator[pa.Table]:
     """JSON Lines by the reader of `extract`. Ray's own gives up a file at its first bad line."""
     for file in files.to_pylist():
         batches = Batches(read_reviews(file["path"], text_column=wanted))
@@ -161,11 +164,12 @@ def run_on_ray(
     # A local Ray counts one core more than the workers take, or reading and writing never start.
     with connected(address, (workers or 0) * threads + 1), replacing(output) as draft:
         draft.mkdir()
+        ray.data.DataContext.get_current().enable_operator_progress_bars = False
         if is_lines:
             root = source if source.is_dir() else source.parent
             items = [{"path": str(path), "name": str(path.relative_to(root))} for path in files]
             rows = ray.data.from_items(items, override_num_blocks=len(items)).map_batches(
-                _read_lines, fn_args=[text_column], batch_format="pyarrow", batch_size=None
+                partial(_read_lines, text_column), batch_format="pyarrow", batch_size=None
             )
         else:
             paths = list(map(str, files))

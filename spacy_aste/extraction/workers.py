@@ -13,7 +13,7 @@ import subprocess
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, nullcontext, redirect_stderr, suppress
 from functools import partial
@@ -22,6 +22,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 from ..errors import InputError
 from ..tables import Review
+from ..tables.columns import is_unspaced
 from . import pipeline
 from .batches import Batches
 from .records import Record, Records, extract_records
@@ -57,6 +58,8 @@ def records_of(
     workers: int = 1,
 ) -> Records:
     """Load the model and stream its records. Closing the stream ends the workers."""
+    if model is None:
+        reviews = _as_english(reviews)
     if workers > 1:
         workers, threads = share_cores(workers, threads)
     load = partial(pipeline.load, model, threshold, threads)
@@ -64,6 +67,15 @@ def records_of(
         yield from in_workers(reviews, load, threshold, workers, threads or 1)
     else:
         yield from extract_records(reviews, load(), threshold, forget=True)
+
+
+def _as_english(reviews: Iterable[Review]) -> Iterator[Review]:
+    told = False
+    for review in reviews:
+        if not told and (told := is_unspaced(review.text)):
+            note = "is not English, and the bundled model is. Name another with --model."
+            print(f"The review {review.id} {note}", file=sys.stderr)
+        yield review
 
 
 def in_workers(

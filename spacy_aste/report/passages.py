@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
+from ..tables.columns import is_unspaced
 from ..triplets import StoredTriplet
 
 _SENTENCE_END = re.compile(
@@ -50,16 +51,18 @@ def passages(text: str, triplets: Iterable[StoredTriplet], reach: int) -> list[P
     """Each triplet once, in text order, with its sentence up to `reach` characters either side.
 
     Triplets share a passage where theirs would overlap, unless it grows past four times `reach`.
+    A Chinese character counts as three.
     """
     breaks = [0, *(match.end() for match in _SENTENCE_END.finditer(text)), len(text)]
+    reach, gap = (reach // 3, "，") if is_unspaced(text) else (reach, " ")
     found: list[Passage] = []
     for triplet in sorted(triplets, key=lambda triplet: triplet.extent):
         first, last = triplet.extent
         start, end = breaks[bisect_right(breaks, first) - 1], breaks[bisect_left(breaks, last)]
         if start < first - reach:
-            start = text.find(" ", first - reach, first) + 1 or first - reach
+            start = text.find(gap, first - reach, first) + 1 or first - reach
         if end > last + reach:
-            end = text.rfind(" ", last, last + reach) + 1 or last + reach
+            end = text.rfind(gap, last, last + reach) + 1 or last + reach
         if found and start < found[-1].end and end - found[-1].start <= 4 * reach:
             found[-1].end = max(end, found[-1].end)
             found[-1].triplets.append(triplet)

@@ -1,5 +1,6 @@
 """One Doc's triplets in the manner of displaCy: marked terms, joined by labelled arcs."""
 
+import sys
 from html import escape
 
 from spacy.tokens import Doc, Span
@@ -72,7 +73,7 @@ def _row(text: str, passage: Passage) -> str:
         placed.append((left, right, level))
         label, colour, _ = _LOOKS[triplet.polarity]
         label += f" · {escape(triplet.category)}" if triplet.category else ""
-        named = triplet[: 2 if triplet.opinion else 1]
+        named = [triplet.aspect, triplet.opinion] if triplet.opinion else [triplet.aspect]
         terms = " → ".join(text[slice(*term)] if term else "(implicit)" for term in named)
         shape = _ARC if left < right else _STEM
         cells.append(
@@ -101,7 +102,7 @@ def render(doc: Doc | Span) -> Html:
     shifted = (triplet.shifted(-start) for triplet in stored)
     triplets = [t for t in shifted if t.extent[0] >= 0 and t.extent[1] <= len(text)]
     blocks, done = [], 0
-    for passage in [*passages(text, triplets, len(text)), Passage(len(text), len(text), [])]:
+    for passage in [*passages(text, triplets, sys.maxsize), Passage(len(text), len(text), [])]:
         if between := text[done : passage.start].strip():
             blocks.append(f'<div style="padding:8px 24px;color:#59636e">{escape(between)}</div>')
         if passage.triplets:

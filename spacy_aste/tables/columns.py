@@ -156,6 +156,11 @@ def _distinct(row: Sequence[Any]) -> list[str]:
     return names
 
 
+def is_unspaced(text: str) -> bool:
+    """Whether it is prose in a script without spaces, such as Chinese."""
+    return not text.isascii() and text.count(" ") < 3 * len(_UNSPACED_PROSE.findall(text))
+
+
 def _is_prose(value: object) -> bool:
     if not isinstance(value, str):
         return False

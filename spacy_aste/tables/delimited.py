@@ -14,6 +14,8 @@ from .source import MAX_CHARS, Row, Source
 _SEPARATORS = ",;\t|"
 _ONE_COLUMN = "\x1f"  # a separator that no text holds
 _MAX_REREAD = 1_000_000  # lines, after quotes that never close
+_MAX_ROW_LINES = 1_000_000
+_MAX_ROW_CHARS = 3 * MAX_CHARS  # an unclosed quote meets the limit on a cell first
 
 
 class Layout(NamedTuple):
@@ -68,7 +70,14 @@ def _split(source: Source, layout: Layout) -> Iterator[tuple[int, list[str], str
     reread, requoted = 0, (0, "")  # the last line that was requoted, as it was
 
     def feed() -> Iterator[str]:
+        size = 0
         while line := (again.popleft() if again else next(fresh, None)):
+            size = len(line[1]) + (size if taken else 0)
+            if size > _MAX_ROW_CHARS or len(taken) >= _MAX_ROW_LINES:
+                raise InputError(
+                    f"{source.name}, line {taken[0][0]}: a quote is never closed, or the row is "
+                    f"over {_MAX_ROW_LINES:,} lines or {_MAX_ROW_CHARS:,} characters long."
+                )
             taken.append(line)
             yield line[1]
 
