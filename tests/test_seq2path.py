@@ -95,6 +95,12 @@ def test_wrong_beams_are_gathered_when_due_and_cost_no_gradient(encoder):
     assert all(p.grad is not None and p.grad.isfinite().all() for p in head.parameters())
 
 
+def test_a_briefly_trained_model_learns_from_a_new_sentence_without_tuples(encoder):
+    head = new_head(encoder, gather_after=1).train()
+    assert head.loss(encoder, [Passage(words=["It", "came"])], [[]]) == 0
+    assert head.loss(encoder, [PASSAGE], [[]]) > 0
+
+
 def test_the_tree_decoder_is_t5s_on_each_path(encoder):
     head, t5 = new_head(encoder), encoder.pretrained_decoder()
     long = WordTriplet((0, 9), (10, 20), 0, 1.0)  # past the distances that have a bias each

@@ -42,6 +42,7 @@ class Seq2PathSettings:
     swaps: Annotated[int, Field(ge=0)] = 2  # false paths with a swapped element, for a sentence
     wrong_beams: Annotated[int, Field(ge=0)] = 6  # false paths that the model wrote, likewise
     gather_every: Annotated[int, Field(ge=1)] = 2  # visits to a sentence between searches for those
+    gather_after: Annotated[int, Field(ge=0)] = 100  # steps; then a first visit has a search too
     likelihood_weight: Annotated[float, Field(ge=0)] = 0.25  # in a score; 0 leaves the verdict
     # `start` adds to these two what the training data has, and takes `decoder` from the T5 model.
     categories: tuple[str, ...] = ()
@@ -65,6 +66,7 @@ class Seq2PathHead(Head):
         self.symbol_keys = nn.Parameter(torch.zeros_like(self.symbols))
         self.word_keys = nn.Parameter(torch.zeros(size, size))
         self.word_inputs = nn.Parameter(torch.zeros(size, size))
+        self._steps = 0
         self._visits: Counter[tuple[str, ...]] = Counter()  # since the sentence's last search
         self._wrong: dict[tuple[str, ...], list[Path]] = {}
         self._last: tuple[Sequence[Passage], Gold, Tree] | None = None
@@ -173,7 +175,9 @@ class Seq2PathHead(Head):
         if not (self.training and self.settings.wrong_beams):
             return
         sentences = [tuple(passage.words) for passage in batch]
-        if sum(self._visits[s] for s in sentences) >= self.settings.gather_every * len(batch):
+        every = self.settings.gather_every
+        new = every if self._steps >= self.settings.gather_after else 0
+        if sum(self._visits.get(words, new) for words in sentences) >= every * len(batch):
             for words, own, beams in zip(
                 sentences, gold, self._search(vectors, batch), strict=True
             ):
@@ -182,6 +186,7 @@ class Seq2PathHead(Head):
                 self._wrong[words], self._visits[words] = wrong[: self.settings.wrong_beams], 0
             torch.clear_autocast_cache()  # its copies of the weights were made without gradients
         self._visits.update(sentences)
+        self._steps += 1
 
     def _paths(self, passage: Passage, gold: Sequence[WordTriplet]) -> dict[Path, float]:
         """The paths to learn from, and the probability that each is true."""
