@@ -42,7 +42,7 @@ class Calibration:
 
         optimizer.step(loss)
         curve = cls(round(weights[0].exp().item(), 4), round(weights[1].item(), 4))
-        grid = np.arange(0.15, 0.81, 0.01)
+        grid = np.arange(0.01, 0.81, 0.01)  # the best is about half the F1, so low on hard tasks
         kept = np.array([curve.score(p) for p in raw]) >= grid[:, None]
         f1 = 2 * (kept & np.array(right)).sum(1) / (kept.sum(1) + n_gold)
         # F1 is flat and noisy near its peak, so take the middle of its best stretch.
