@@ -208,6 +208,24 @@ def test_it_learns_as_a_classifier(tiny_bert, is_transformer):
     assert aspects(nlp(doc)) == GOLD[2]
 
 
+def test_a_classifier_finds_aspects_only_once_it_has_learned_to(tiny_bert, tmp_path):
+    nlp = spacy.blank("en")
+    head = {"@architectures": "spacy_aste.Head.v1", "name": "lcf_atepc", "settings": {"hidden": 32}}
+    model = {
+        "@architectures": "spacy_aste.Model.v1",
+        "encoder": transformer(tiny_bert),
+        "head": head,
+    }
+    nlp.add_pipe("aspect_classifier", config={"model": model})
+    fit(nlp, steps=1).to_disk(tmp_path)
+    nlp = spacy.blank("en")
+    model = {"@architectures": "spacy_aste.Saved.v1", "path": str(tmp_path / "aspect_classifier")}
+    nlp.add_pipe("aspect_extractor", config={"model": model})
+    with pytest.raises(InputError, match="only as an aspect_classifier"):
+        nlp(TEXTS[2])
+    assert aspects(fit(nlp)(TEXTS[2])) == GOLD[2]
+
+
 CHINESE = [("屏幕很好", "屏幕", "positive"), ("电池太差", "电池", "negative")]
 MIXED = [*CHINESE, ("wifi很好", "wifi", "positive"), ("The screen is poor.", "screen", "negative")]
 

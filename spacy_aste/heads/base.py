@@ -19,6 +19,10 @@ _BLANKS = {"opinion": IMPLICIT, "polarity": NO_POLARITY, "category": None}
 HEADS: dict[str, type["Head"]] = {}  # by kind; a head joins when its module is imported
 
 
+def overlap(a: WordRange, b: WordRange) -> bool:
+    return a[0] <= b[1] and b[0] <= a[1]
+
+
 class WordTriplet(NamedTuple):
     """A triplet, or as much of one as the task has: an aspect alone has an IMPLICIT opinion."""
 

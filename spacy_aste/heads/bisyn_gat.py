@@ -5,6 +5,7 @@ Liang, Wei, Mao, Wang and He, Findings of ACL 2022.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Annotated, NamedTuple
 
@@ -16,7 +17,7 @@ from torch import Tensor, nn
 from ..encoders.base import SEPARATOR, START, Encoder
 from ..layers.graph_attention import GraphStack
 from ..layers.phrases import Merge, derive_phrases, level_graphs, phrase_depths, separating_words
-from ..layers.polarity import answers, polarity_loss
+from ..layers.polarity import classify, polarity_loss
 from .base import N_POLARITIES, Decoded, Gold, Head, Passage
 
 HOPS = 2  # from an aspect to the words that link it, and on to its neighbour
@@ -77,7 +78,7 @@ class BiSynHead(Head):
     def predict(
         self, encoder: Encoder, batch: Sequence[Passage], threshold: float
     ) -> list[Decoded]:
-        return answers(self._logits(encoder, batch), batch)
+        return classify(partial(self._logits, encoder), batch)
 
     def _logits(self, encoder: Encoder, batch: Sequence[Passage]) -> Tensor:
         """(aspect, polarity)"""

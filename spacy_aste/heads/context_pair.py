@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 
 from ..encoders.base import SEPARATOR, START, Encoder
-from ..layers.polarity import answers, polarity_loss
+from ..layers.polarity import classify, polarity_loss
 from .base import N_POLARITIES, Decoded, Gold, Head, Passage, WordRange
 
 
@@ -33,7 +34,7 @@ class ContextPairHead(Head):
     def predict(
         self, encoder: Encoder, batch: Sequence[Passage], threshold: float
     ) -> list[Decoded]:
-        return answers(self._logits(encoder, batch), batch)
+        return classify(partial(self._logits, encoder), batch)
 
     def _logits(self, encoder: Encoder, batch: Sequence[Passage]) -> Tensor:
         """(aspect, polarity), from the opening piece and the separator where the contexts meet."""

@@ -17,9 +17,20 @@ from torch import Tensor, nn
 from ..encoders.base import Encoder
 from ..errors import InputError
 from ..layers.biaffine import Biaffine
-from ..layers.grid import ASPECT, N_RELATIONS, NONE, from_grids, overlap, to_grids
+from ..layers.grid import ASPECT, N_RELATIONS, NONE, from_grids, to_grids
 from ..layers.word_pairs import PairFeatures
-from .base import IMPLICIT, Decoded, Gold, Head, Lesson, Passage, Syntax, WordTriplet, encode
+from .base import (
+    IMPLICIT,
+    Decoded,
+    Gold,
+    Head,
+    Lesson,
+    Passage,
+    Syntax,
+    WordTriplet,
+    encode,
+    overlap,
+)
 
 _NEVER = -1e4
 _DIAGONAL_PRIOR, _PAIR_PRIOR = -3.0, -6.0  # a relation's first logit, against 0 for none

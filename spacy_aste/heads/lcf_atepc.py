@@ -3,17 +3,19 @@
 Position 0 of every encoding here is the opening piece, so word i is at position i + 1.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from functools import partial
+from typing import Literal, Self
 
 import torch
 from torch import Tensor, nn
 
 from ..encoders.base import SEPARATOR, START, Encoder
-from ..layers.polarity import answers, polarity_loss
+from ..errors import InputError
+from ..layers.polarity import answers, classify, polarity_loss
 from ..layers.tagging import N_TAGS, tagged_aspects, tagging_loss, without_polarity
-from .base import N_POLARITIES, NO_POLARITY, Decoded, Gold, Head, Passage
+from .base import N_POLARITIES, NO_POLARITY, Decoded, Gold, Head, Lesson, Passage
 
 _WEIGHTINGS = {"cdm": slice(0, 1), "cdw": slice(1, 2), "fusion": slice(0, 2)}
 
@@ -27,6 +29,7 @@ class LcfAtepcSettings:
     hidden: int = 256
     attention_heads: int = 8
     dropout: float = 0.1
+    finds_aspects: bool = True  # set by training: false while it has had only given aspects
 
     def __post_init__(self) -> None:
         if self.distance < 0 or not 0 <= self.dropout < 1:
@@ -80,6 +83,13 @@ class LcfAtepcHead(Head):
         # Until it has been taught a polarity, the aspects that it finds get none.
         self.register_buffer("knows_polarity", torch.tensor(False))
 
+    @classmethod
+    def start(
+        cls, encoder: Encoder, settings: LcfAtepcSettings, lessons: Callable[[], list[Lesson]]
+    ) -> Self:
+        only_classifies = any(passage.aspects is not None for passage, _ in lessons())
+        return cls(encoder.width, replace(settings, finds_aspects=not only_classifies))
+
     @property
     def parts(self) -> tuple[str, ...]:
         return ("aspect", "polarity")
@@ -93,6 +103,7 @@ class LcfAtepcHead(Head):
             self.knows_polarity.fill_(True)
         if _are_given(batch):
             return polarity_loss(self._polarities(encoder, asked), asked, gold)
+        self.settings = replace(self.settings, finds_aspects=True)
         shared, tags = self._tag(encoder, batch)
         polarities = self._polarities(encoder, asked, shared)
         return tagging_loss(tags, batch, gold) + polarity_loss(polarities, asked, gold)
@@ -101,13 +112,21 @@ class LcfAtepcHead(Head):
         self, encoder: Encoder, batch: Sequence[Passage], threshold: float
     ) -> list[Decoded]:
         if _are_given(batch):
-            return answers(self._polarities(encoder, batch), batch)
+            return classify(partial(self._polarities, encoder), batch)
+        if not self.settings.finds_aspects:
+            raise InputError(
+                "This lcf_atepc model was trained only as an aspect_classifier, so it cannot find "
+                "aspects. Use it as an aspect_classifier, or train it as an aspect_extractor."
+            )
         shared, tags = self._tag(encoder, batch)
         found = tagged_aspects(tags, batch)
         if not self.knows_polarity:
             return [without_polarity(aspects) for aspects in found]
         asked = [replace(p, aspects=list(own)) for p, own in zip(batch, found, strict=True)]
-        answered = answers(self._polarities(encoder, asked, shared), asked)
+        if self.settings.aspect_input:
+            answered = classify(partial(self._polarities, encoder), asked)
+        else:
+            answered = answers(self._polarities(encoder, asked, shared), asked)
         return [
             Decoded([t._replace(score=t.score * own[t.aspect]) for t in decoded.triplets])
             for decoded, own in zip(answered, found, strict=True)

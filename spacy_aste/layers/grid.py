@@ -9,7 +9,7 @@ from itertools import product
 
 import numpy as np
 
-from ..heads.base import Decoded, Gold, WordTriplet
+from ..heads.base import Decoded, Gold, WordTriplet, overlap
 
 N_RELATIONS = 10
 NONE, B_ASPECT, B_OPINION, I_ASPECT, I_OPINION, ASPECT, OPINION, POLARITY = range(8)
@@ -47,10 +47,6 @@ def _clash(one: WordTriplet, other: WordTriplet) -> bool:
         overlap(a, b) and (a_role, a) != (b_role, b)
         for (a_role, a), (b_role, b) in product(enumerate(one[:2]), enumerate(other[:2]))
     )
-
-
-def overlap(a: Sequence[int], b: Sequence[int]) -> bool:
-    return a[0] <= b[1] and b[0] <= a[1]
 
 
 def from_grids(grids: np.ndarray, lengths: np.ndarray, threshold: float) -> list[Decoded]:

@@ -3,13 +3,16 @@
 The logits have the shape (aspect, polarity), with the aspects of all passages in their order.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
 from ..heads.base import IMPLICIT, NO_POLARITY, Decoded, Gold, Passage, WordTriplet
+
+PASS_WORDS = 16_384  # read at once when predicting, with a sentence counted for each of its aspects
 
 
 def polarity_loss(logits: Tensor, batch: Sequence[Passage], gold: Gold) -> Tensor:
@@ -20,6 +23,24 @@ def polarity_loss(logits: Tensor, batch: Sequence[Passage], gold: Gold) -> Tenso
         rows += [known.get(aspect, NO_POLARITY) for aspect in passage.aspects or ()]
     target = logits.new_tensor(rows, dtype=torch.long)
     return F.cross_entropy(logits.float(), target, ignore_index=NO_POLARITY, reduction="sum")
+
+
+def classify(
+    logits_of: Callable[[Sequence[Passage]], Tensor], batch: Sequence[Passage]
+) -> list[Decoded]:
+    """Answer in passes of bounded size. A passage is divided only if it overfills one by itself."""
+    room = max(1, PASS_WORDS // max(len(passage.words) for passage in batch))
+    passes: list[list[Passage]] = [[]]
+    left = room
+    for passage in batch:
+        aspects = passage.aspects or []
+        for own in (aspects[i : i + room] for i in range(0, len(aspects), room)):
+            if len(own) > left:
+                passes.append([])
+                left = room
+            passes[-1].append(replace(passage, aspects=own))
+            left -= len(own)
+    return answers(torch.cat([logits_of(passages) for passages in passes]), batch)
 
 
 def answers(logits: Tensor, batch: Sequence[Passage]) -> list[Decoded]:

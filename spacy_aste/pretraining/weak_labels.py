@@ -18,7 +18,7 @@ from ..aspects import read_aspects
 from ..components import AspectClassifier, SentencePipe
 from ..components.base import Found
 from ..errors import InputError
-from ..heads.base import IMPLICIT, NO_POLARITY, Passage, WordRange, WordTriplet
+from ..heads.base import IMPLICIT, NO_POLARITY, Passage, WordTriplet, overlap
 from ..loading import aste_pipe
 from ..sentences import split
 from ..training.data import fingerprint
@@ -115,7 +115,7 @@ class WeakLabeller:
         aspects = []
         for term in terms:
             words = (term.start, term.end - 1)
-            said = {answer for other, answer in answers if _overlap(words, other)}
+            said = {answer for other, answer in answers if overlap(words, other)}
             agrees = said == {polarity} if self.checks_polarity else bool(said)
             aspects.append(WordTriplet(words, IMPLICIT, polarity if agrees else NO_POLARITY, 1.0))
         return aspects if any(aspect.polarity == polarity for aspect in aspects) else []
@@ -123,7 +123,3 @@ class WeakLabeller:
 
 def _key(sentence: Passage) -> str:
     return fingerprint("".join(sentence.words))
-
-
-def _overlap(one: WordRange, other: WordRange) -> bool:
-    return one[0] <= other[1] and other[0] <= one[1]
