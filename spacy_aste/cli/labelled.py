@@ -99,7 +99,7 @@ def evaluate(
         refuse_overwrite(output, [gold])
     from ..formats import Reading
     from ..loading import aste_pipe, load_pipeline
-    from ..training import mistakes, scoring
+    from ..training import mistakes, score_table
     from ..training.data import for_task, read_labelled
     from ..training.evaluation import evaluate as score
     from ..training.setup import choose_device
@@ -110,7 +110,7 @@ def evaluate(
     pipe = aste_pipe(nlp)
     scores, examples = score(nlp, for_task(read_labelled([gold], nlp, reading), type(pipe), "gold"))
     found = [x for example in examples for x in mistakes.find(example, pipe.read, pipe.head.parts)]
-    print(scoring.describe(scores), mistakes.describe(found, errors), sep="\n")
+    print(score_table.describe(scores), mistakes.describe(found, errors), sep="\n")
     if output:
         result = {**scores, "errors": [mistake.as_dict() for mistake in found]}
         with replacing(output) as draft:

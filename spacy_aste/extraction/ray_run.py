@@ -17,13 +17,14 @@ from unittest.mock import patch
 
 from ..errors import InputError
 from ..files import replacing
+from ..hardware import cores
 from ..tables import read_reviews
 from ..tables.columns import SAMPLE, choose_text_column
 from . import pipeline
 from .batches import ROWS, Batches
 from .ray_stage import RESULTS, ExtractStage  # first, as it says what to install
 from .run import Tally
-from .workers import cores, share_cores
+from .workers import share_cores
 
 # isort: split
 import pyarrow as pa

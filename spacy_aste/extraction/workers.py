@@ -21,6 +21,7 @@ from queue import SimpleQueue
 from typing import IO, TYPE_CHECKING, Any
 
 from ..errors import InputError
+from ..hardware import cores
 from ..tables import Review
 from ..tables.columns import is_unspaced
 from . import pipeline
@@ -34,10 +35,6 @@ _AHEAD = 3  # batches under way for each worker, so that a slow one holds up no 
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS")
 # Answers take over standard output, and whatever a library prints goes to standard error.
 _START = f"import os; out = os.dup(1); os.dup2(2, 1); from {__name__} import serve; serve(out)"
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def share_cores(workers: int, threads: int | None) -> tuple[int, int]:

@@ -6,9 +6,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from ..errors import InputError
-from ..report.columns import _RATING_NAME, _named, cell
 from ..tables import Review
-from ..tables.columns import name_key
+from ..tables.columns import RATING_NAME, cell, name_key, named_column
 
 # Each task, with the ratings that it needs besides the stars.
 TASKS = {
@@ -19,7 +18,7 @@ TASKS = {
     "funny-cool": ("funny", "cool"),
 }
 _NAMES = {
-    "stars": _RATING_NAME,
+    "stars": RATING_NAME,
     **{
         rating: re.compile(rf"(review|votes?|num)?({words})(votes?|count)?")
         for rating, words in (("useful", "useful|helpful"), ("funny", "funny"), ("cool", "cool"))
@@ -70,7 +69,7 @@ def _candidates(names: Iterable[str], rating: str) -> list[str]:
 
 def _column(where: str, names: Collection[str], rating: str, wanted: str | None) -> str:
     if wanted is not None:
-        return _named(wanted, names)
+        return named_column(wanted, names)
     found = _candidates(names, rating)
     if len(found) == 1:
         return found[0]

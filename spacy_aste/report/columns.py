@@ -2,12 +2,12 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from ..errors import InputError
-from ..tables.columns import find_column, name_key
+from ..tables.columns import RATING_NAME, cell, name_key, named_column
 from .dates import parse_date
 
 _THINGS = "product|item|model|asin|sku|app|business|restaurant|hotel|listing|商品|产品|餐厅|酒店"
@@ -17,9 +17,6 @@ _GROUP_NAMES = [  # the best first
     re.compile(rf"({_THINGS})s?(id|code|number|no|编号)"),
     re.compile(rf"({_THINGS})?({_KINDS})s?(name|id|名称?)?"),
 ]
-_RATING_NAME = re.compile(
-    r"(review|user|overall)?s?(stars?|(star)?ratings?|score|overall|评分|星级)"
-)
 _DATE_NAME = re.compile(
     r"date|time|created|posted|published|submitted|日期|时间|^(review)?(year|month|day|at)$"
 )
@@ -33,11 +30,6 @@ class Columns:
     date: str | None = None
     day_first: bool = False
     notes: list[str] = field(default_factory=list)  # what the reader should know of the choice
-
-
-def cell(fields: Mapping[str, Any], column: str | None) -> str:
-    value = None if column is None else fields.get(column)
-    return "" if value is None else str(value).strip()
 
 
 @dataclass
@@ -81,7 +73,7 @@ class _Survey:
                 return rank
         if len(self.values) > _FEW:
             return None
-        if _RATING_NAME.fullmatch(name):
+        if RATING_NAME.fullmatch(name):
             return len(_GROUP_NAMES)
         repeats = self.filled >= 2 * len(self.values)
         are_words = self.numbers + self.dates < self.filled / 2
@@ -91,13 +83,6 @@ class _Survey:
 def _best(ranks: Mapping[str, int | None]) -> str | None:
     ranked = {name: rank for name, rank in ranks.items() if rank is not None}
     return min(ranked, key=ranked.__getitem__, default=None)
-
-
-def _named(wanted: str, names: Collection[str]) -> str:
-    if name := wanted if wanted in names else find_column(names, wanted):
-        return name
-    listed = ", ".join(map(repr, names)) or "none"
-    raise InputError(f"There is no column {wanted!r}. The columns beside the text are: {listed}.")
 
 
 def choose_columns(
@@ -118,11 +103,11 @@ def choose_columns(
     if group is None:
         chosen.group = _best({name: s.group_rank(name_key(name)) for name, s in surveys.items()})
     elif group:
-        chosen.group = _named(group, surveys)
+        chosen.group = named_column(group, surveys)
     if date is None:
         chosen.date = _best({name: s.date_rank(name_key(name)) for name, s in surveys.items()})
     elif date:
-        chosen.date = _named(date, surveys)
+        chosen.date = named_column(date, surveys)
     if chosen.date is None:
         return chosen
 

@@ -11,12 +11,11 @@ from ..extraction.records import Record
 from ..extraction.sheets import CATEGORY, COLUMNS
 from ..formats.table import label_columns
 from ..tables import Review, workbook
-from ..tables.columns import find_column
+from ..tables.columns import cell, find_column
 from ..tables.formulas import unguard
 from ..tables.rows import read_rows
 from ..triplets import POLARITIES
 from . import aspects
-from .columns import cell
 
 _ROLES = ("aspect", "opinion")
 _OURS = {*COLUMNS, CATEGORY}

@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from hashlib import blake2b
 
 from ..extraction.records import Record
+from ..tables.columns import cell
 from ..triplets import POLARITIES, StoredTriplet
 from . import aspects
-from .columns import Columns, cell
+from .columns import Columns
 from .dates import parse_date
 from .passages import passages
 

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from statistics import median_high
 from typing import Any, NamedTuple
 
@@ -25,6 +25,9 @@ _TITLES = {"reviews", "comments", "feedback", "title", "summary", "description",
 _METADATA = re.compile(
     r"(name|date|time|url|link|email|address|名称?|日期|时间|地址)$"
     r"|^(id|product|item|user|author|reviewer|customer|category|brand|store|hotel|city|country)$"
+)
+RATING_NAME = re.compile(
+    r"(review|user|overall)?s?(stars?|(star)?ratings?|score|overall|评分|星级)"
 )
 _UNSPACED_PROSE = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u4e00-\u9fff]{5}")
 
@@ -69,6 +72,19 @@ def find_column(names: Iterable[str], *wanted: str) -> str | None:
     """The column that has the first of the `wanted` names, however it is spelt."""
     keys = {name_key(name): name for name in reversed(list(names))}
     return next((keys[key] for key in map(name_key, wanted) if key in keys), None)
+
+
+def named_column(wanted: str, names: Collection[str]) -> str:
+    """The column that the user means, among those beside the text."""
+    if name := wanted if wanted in names else find_column(names, wanted):
+        return name
+    listed = ", ".join(map(repr, names)) or "none"
+    raise InputError(f"There is no column {wanted!r}. The columns beside the text are: {listed}.")
+
+
+def cell(fields: Mapping[str, Any], column: str | None) -> str:
+    value = None if column is None else fields.get(column)
+    return "" if value is None else str(value).strip()
 
 
 def reach(values: Sequence[Any]) -> int:
