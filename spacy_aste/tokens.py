@@ -1,6 +1,8 @@
 """Tokenising beyond spaCy's own."""
 
-from itertools import pairwise
+import re
+from collections.abc import Iterator, Set
+from itertools import islice, pairwise
 
 import spacy
 from spacy.language import Language
@@ -9,6 +11,9 @@ from spacy.tokens import Doc
 from spacy.util import compile_infix_regex
 
 _IDEOGRAPH = r"[\u3000-\u303f\u3400-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U000323af]"
+MAX_MARKS = 100  # punctuation marks or symbols that the tokenizer sees between two spaces
+_LONG_STRETCH = re.compile(rf"(?<!\S)\S{{{MAX_MARKS + 1},}}")
+_MARK = re.compile(r"[\W_]")
 
 
 def mixed_tokenizer(nlp: Language) -> Tokenizer:
@@ -24,15 +29,26 @@ def mixed_tokenizer(nlp: Language) -> Tokenizer:
     )
 
 
-def split_tokens(doc: Doc, cuts: set[int]) -> None:
-    """Split each token that one of these character offsets lies inside."""
-    inside = cuts - {edge for token in doc for edge in (token.idx, token.idx + len(token))}
-    if not inside:
-        return
-    is_parsed = doc.has_annotation("DEP")
-    with doc.retokenize() as retokenizer:
-        for token in doc:
-            if edges := [i for i in range(1, len(token)) if token.idx + i in inside]:
-                words = [token.text[a:b] for a, b in pairwise([0, *edges, len(token)])]
-                head = token.head if is_parsed and token.head != token else (token, 0)
-                retokenizer.split(token, words, [head] * len(words))
+def tokenise(nlp: Language, text: str, cuts: Set[int] = frozenset()) -> Doc:
+    """`nlp.make_doc`, in linear time, and with a token's edge at each offset in `cuts`."""
+    breaks = list(_breaks(text)) if isinstance(nlp.tokenizer, Tokenizer) else []
+    if not breaks and not cuts:
+        return nlp.make_doc(text)
+    edges, gaps = set(), set()
+    for start, end in pairwise([0, *breaks, len(text)]):
+        doc = nlp.make_doc(text[start:end])
+        edges.update(start + token.idx + side for token in doc for side in (0, len(token)))
+        gaps.update(start + token.idx + len(token) for token in doc if token.whitespace_)
+    if not breaks and cuts <= edges:
+        return doc
+    # A new Doc, as the retokenizer moves all tokens for each one that it splits.
+    ranges = [(a, b) for a, b in pairwise(sorted({*edges, *cuts, len(text)})) if a not in gaps]
+    words, spaces = [text[a:b] for a, b in ranges], [b in gaps for _, b in ranges]
+    return Doc(nlp.vocab, words=words, spaces=spaces)
+
+
+def _breaks(text: str) -> Iterator[int]:
+    """spaCy reads a stretch without spaces once more for each mark that it takes off its ends."""
+    for stretch in _LONG_STRETCH.finditer(text):
+        marks = _MARK.finditer(text, *stretch.span())
+        yield from (mark.start() for mark in islice(marks, MAX_MARKS, None, MAX_MARKS))

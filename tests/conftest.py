@@ -1,4 +1,6 @@
 import re
+import sys
+from pathlib import Path
 
 import pytest
 import spacy
@@ -10,6 +12,7 @@ from thinc.api import Adam
 from transformers import BertConfig, BertModel, BertTokenizer, T5Config, T5Model, T5Tokenizer
 
 from spacy_aste import Triplet
+from spacy_aste.cli import main
 from spacy_aste.training.setup import component, component_name, load_config
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
@@ -28,6 +31,12 @@ LABELLED = [
     ("It came today.", []),
 ]
 TEXTS = [text for text, _ in LABELLED]
+LINES = [
+    "The pasta was tasty .####[([1], [3], 'POS')]",
+    "The battery life is poor####[([1, 2], [4], 'NEG')]",
+    "The soup was okay .####[([1], [3], 'NEU')]",
+    "It came today .####[]",
+]
 TOK2VEC = {
     "@architectures": "spacy.HashEmbedCNN.v2",
     "width": 32,
@@ -88,6 +97,21 @@ def fit(nlp, labelled=LABELLED, steps=80):
     for _ in range(steps):
         nlp.update(data, sgd=optimizer)
     return nlp
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    """Run a command in a scratch folder. Return what it printed, or its error message."""
+    monkeypatch.chdir(tmp_path)
+    Path("data.txt").write_text("\n".join(LINES))
+
+    def run(command):
+        monkeypatch.setattr(sys, "argv", ["spacy-aste", *command.split()])
+        with pytest.raises(SystemExit) as exit:
+            main()
+        return exit.value.code or capsys.readouterr().out
+
+    return run
 
 
 @pytest.fixture(scope="session")

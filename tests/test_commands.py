@@ -8,32 +8,8 @@ from pathlib import Path
 
 import pytest
 import spacy
-from conftest import LABELLED, TEXTS, gold_doc, words
+from conftest import LABELLED, LINES, TEXTS, gold_doc, words
 from spacy.tokens import DocBin
-
-from spacy_aste.cli import main
-
-LINES = [
-    "The pasta was tasty .####[([1], [3], 'POS')]",
-    "The battery life is poor####[([1, 2], [4], 'NEG')]",
-    "The soup was okay .####[([1], [3], 'NEU')]",
-    "It came today .####[]",
-]
-
-
-@pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
-    """Run a command in a scratch folder. Return what it printed, or its error message."""
-    monkeypatch.chdir(tmp_path)
-    Path("data.txt").write_text("\n".join(LINES))
-
-    def run(command):
-        monkeypatch.setattr(sys, "argv", ["spacy-aste", *command.split()])
-        with pytest.raises(SystemExit) as exit:
-            main()
-        return exit.value.code or capsys.readouterr().out
-
-    return run
 
 
 def quick(steps, rate=0.005):

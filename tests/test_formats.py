@@ -405,7 +405,6 @@ def test_bad_files_are_refused_with_place_and_cause(read, content, name, cause):
     [
         ("in.txt", "a" * 1_000_001 + "####[]", "text is over 1,000,000 characters"),
         ("in.txt", "A####[]\n" + "a" * 10_000_001, "line 2 is over 10,000,000 characters"),
-        ("in.txt", "!" * 5_001 + "####[]", "over 5,000 punctuation marks"),
         ("in.txt", "A####" + "[" * 101 + "]" * 101, "nested over 100 levels"),
         ("in.txt", f"A####{[0] * 50_000}", "labels are over 100,000 characters"),
         ("in.json", '{"a":' * 101 + "1" + "}" * 101, "nested over 100 levels"),

@@ -16,11 +16,12 @@ def quantize(
 ) -> None:
     """Make a model's int8 form, which runs several times faster on a CPU."""
     refuse_overwrite(output, [Path(model), Path(model, "model-best")])
-    from ..loading import aste_pipe, load_pipeline
+    from ..loading import load_pipeline, own_pipes
     from ..networks.quantize import quantize as to_int8
 
     nlp = load_pipeline(model)
-    to_int8(aste_pipe(nlp).model)
+    for pipe in own_pipes(nlp):
+        to_int8(pipe.model)
     with replacing(output) as draft:
         nlp.to_disk(draft)
         if other := [path for path in output.glob("*") if not (draft / path.name).exists()]:
@@ -60,6 +61,7 @@ def distill(
     gpu = setup.choose_device()
     large = load_pipeline(teacher)
     plan, start = setup.prepare(config, start_from, large.lang, encoder, settings or [])
+    distillation.check(large, plan)
     nlp = blank_pipeline(plan["nlp"]["lang"])
     reading = Reading(encoding=encoding)
     gold, dev_docs = (read_labelled(paths or [], nlp, reading) for paths in (labelled, dev))

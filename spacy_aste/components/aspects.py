@@ -14,7 +14,6 @@ from ..candidates import ASPECTS, CandidateGroup, by_characters
 from ..errors import InputError
 from ..heads.base import NO_POLARITY, WordRange, WordTriplet
 from ..sentences import Sentence, split, to_characters
-from ..tokens import split_tokens
 from ..triplets import POLARITIES, Range, StoredTriplet
 from .base import Found, SentencePipe
 
@@ -76,9 +75,11 @@ class AspectClassifier(SentencePipe):
     def teaches(cls, labels: Sequence[StoredTriplet]) -> bool:
         return any(label.polarity for label in labels)
 
+    def cuts(self, labels: Sequence[StoredTriplet]) -> set[int]:
+        return {edge for label in labels for edge in label.aspect or ()}
+
     def hint(self, doc: Doc, labels: Sequence[StoredTriplet]) -> None:
-        """Give the aspects without their polarities, and split a token that one ends in."""
-        split_tokens(doc, {edge for label in labels for edge in label.aspect or ()})
+        """Give the aspects without their polarities."""
         write_aspects(doc, (StoredTriplet(label.aspect, None, None) for label in labels))
 
     def _aligned(
@@ -95,7 +96,9 @@ class AspectClassifier(SentencePipe):
         if given is None:
             raise InputError(
                 f'{self.name} needs aspects to classify. Set doc.spans["{ASPECTS}"], or put an '
-                f'aspect_extractor, aste, or a span_ruler with spans_key="{ASPECTS}" before it.'
+                f'aspect_extractor, aste, or a span_ruler with spans_key="{ASPECTS}" before it. '
+                "For nlp.evaluate, set them on each Example's predicted Doc, or use "
+                "`spacy-aste evaluate`."
             )
         sentences = split(doc) if given else []
         for sentence, words in filter(None, _places(sentences, given)):

@@ -20,6 +20,7 @@ from ..heads.base import Decoded, Head, Lesson, WordTriplet
 from ..networks.model import AsteModel, read_files
 from ..sentences import Sentence, assign, split, to_words
 from ..syntax import Parses, add_syntax, load_parser, trees_of, with_trees
+from ..tokens import tokenise
 from ..triplets import POLARITIES, StoredTriplet
 
 Found = list[tuple[Sentence, Decoded]]  # for one Doc
@@ -83,18 +84,23 @@ class SentencePipe(TrainablePipe):
         """Whether a sentence with these labels has anything to learn from."""
         return True
 
+    def cuts(self, labels: Sequence[StoredTriplet]) -> set[int]:
+        """The offsets at which the task's input has a token's edge, whatever the tokenizer says."""
+        return set()
+
     def hint(self, doc: Doc, labels: Sequence[StoredTriplet]) -> None:
         """Put on an input Doc what the task gives of the gold labels."""
 
     def question(self, gold: Doc, nlp: Language) -> Doc:
         """The input that `gold` is the answer to: its raw text, with any trees that it brings."""
+        labels = self.read(gold) or []
         trees = trees_of(gold[:]) if self.model.parser else None
         if trees:
             words, spaces = [t.text for t in gold], [bool(t.whitespace_) for t in gold]
             doc = with_trees(nlp, words, spaces, trees)
         else:
-            doc = nlp.make_doc(gold.text)
-        self.hint(doc, self.read(gold) or [])
+            doc = tokenise(nlp, gold.text, self.cuts(labels))
+        self.hint(doc, labels)
         return doc
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:

@@ -12,15 +12,6 @@ from ..errors import InputError
 if TYPE_CHECKING:
     from spacy.language import Language
 
-    from ..components import SentencePipe
-
-
-def own_pipes(nlp: Language) -> list[SentencePipe]:
-    """The enabled components of this package. The last one's labels are the result."""
-    from ..components import SentencePipe
-
-    return [pipe for _, pipe in nlp.pipeline if isinstance(pipe, SentencePipe)]
-
 
 def load(
     model: str | Path | None, threshold: float | None = None, threads: int | None = None
@@ -31,13 +22,13 @@ def load(
     from ..syntax import load_parser
 
     nlp = loading.load_pipeline(model)
-    for pipe in own_pipes(nlp):
+    for pipe in loading.own_pipes(nlp):
         if not pipe.model.has_weights:
             raise InputError(f"The model {model} is not trained: {pipe.name} has no weights.")
         if pipe.head.parser:
             load_parser(pipe.head.parser)
     _supply_aspects(nlp, model)
-    pipes = own_pipes(nlp)
+    pipes = loading.own_pipes(nlp)
     for pipe in pipes:
         pipe.threads = threads or pipe.threads
         if threshold is not None and pipe is pipes[-1] and isinstance(pipe, TripletExtractor):
@@ -48,6 +39,7 @@ def load(
 def _supply_aspects(nlp: Language, model: str | Path | None) -> None:
     """Put the bundled model before a classifier that nothing gives aspects to."""
     from ..components import AspectClassifier
+    from ..loading import own_pipes
 
     first = next(iter(own_pipes(nlp)), None)
     if not isinstance(first, AspectClassifier):

@@ -15,6 +15,7 @@ from .batches import ROWS, Batches
 
 if TYPE_CHECKING:
     from spacy.language import Language
+    from spacy.tokens import Doc
 
     from ..triplets import Range, StoredTriplet
 
@@ -61,20 +62,21 @@ def _round(first: list[Review], rest: Batches) -> Iterator[Review]:
 
 
 def _annotated(reviews: Iterable[Review], nlp: Language, lowest: float) -> Iterator[Record]:
+    from ..loading import own_pipes
+    from ..tokens import tokenise
     from ..triplets import read_stored
-    from .pipeline import own_pipes
 
     pipes = own_pipes(nlp)
     read = pipes[-1].read if pipes else read_stored
     waiting: deque[tuple[Review, str | None]] = deque()
 
-    def texts() -> Iterator[str]:
+    def docs() -> Iterator[Doc]:
         for review in reviews:
             error = review.error or _unfit(review.text, nlp.max_length)
             waiting.append((review, error))
-            yield "" if error else review.text  # keeps its place in the stream
+            yield tokenise(nlp, "" if error else review.text)  # keeps its place in the stream
 
-    for doc in nlp.pipe(texts(), batch_size=ROWS):
+    for doc in nlp.pipe(docs(), batch_size=ROWS):
         (identifier, text, fields, _), error = waiting.popleft()
         stored = () if error else read(doc)
         if stored is None:

@@ -1,11 +1,9 @@
 """The record that every reader of labelled data yields, and its Doc."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import pairwise
 from typing import NamedTuple
 
 from spacy.language import Language
@@ -15,12 +13,10 @@ from ..aspects import each_once, write_aspects
 from ..errors import InputError
 from ..heads.base import Syntax
 from ..syntax import with_trees
+from ..tokens import tokenise
 from ..triplets import Range, StoredTriplet, write_stored
 
 MAX_TEXT = 1_000_000  # characters, as in spaCy
-MAX_MARKS = 5_000  # in a row: spaCy's tokenizer takes the square of their number in time
-_MARK = r"(?:[^\w\s]|_)"
-_TOO_MANY_MARKS = re.compile(f"(?<!{_MARK}){_MARK}{{{MAX_MARKS + 1}}}")
 _NO_OPINION = "aspects without an opinion, left out of the triplets"
 POLARITY_NAMES = {
     **dict.fromkeys(("pos", "positive"), "POS"),
@@ -147,7 +143,9 @@ def check_length(characters: int) -> None:
 def to_doc(record: Labelled, nlp: Language) -> Doc:
     """The annotated Doc. A token is split where a term starts or ends inside it."""
     check_length(len(record.text))
-    doc = with_trees(nlp, *record.tokens) if record.tokens else _tokenise(record, nlp)
+    labels = (*record.triplets, *record.aspects)
+    cuts = {edge for label in labels for term in label[:2] if term for edge in term}
+    doc = with_trees(nlp, *record.tokens) if record.tokens else tokenise(nlp, record.text, cuts)
     if record.marks_opinions:
         write_stored(doc, dict.fromkeys(record.triplets))
     if record.aspects or not record.marks_opinions:
@@ -155,18 +153,3 @@ def to_doc(record: Labelled, nlp: Language) -> Doc:
         alone = [label for label in record.aspects if label.aspect not in paired]
         write_aspects(doc, each_once([*record.triplets, *alone]))
     return doc
-
-
-def _tokenise(record: Labelled, nlp: Language) -> Doc:
-    """A new Doc is built for the split tokens, as the retokenizer moves all tokens for each."""
-    if _TOO_MANY_MARKS.search(record.text):
-        raise ValueError(f"the text has over {MAX_MARKS:,} punctuation marks or symbols in a row")
-    doc, labels = nlp.make_doc(record.text), (*record.triplets, *record.aspects)
-    edges = {edge for token in doc for edge in (token.idx, token.idx + len(token))}
-    cuts = {edge for label in labels for term in label[:2] if term for edge in term}
-    if cuts <= edges:
-        return doc
-    gaps = {token.idx + len(token) for token in doc if token.whitespace_}
-    ranges = [(a, b) for a, b in pairwise(sorted(edges | cuts)) if a not in gaps]
-    words, spaces = [record.text[a:b] for a, b in ranges], [b in gaps for _, b in ranges]
-    return Doc(nlp.vocab, words=words, spaces=spaces)

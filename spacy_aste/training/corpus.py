@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from ..components import SentencePipe
 from ..errors import InputError
-from ..loading import aste_pipe
+from ..loading import aste_pipe, own_pipes
 from .curriculum import Curriculum
 from .items import Item, read_corpus, read_items
 
@@ -122,7 +122,7 @@ class CurriculumCorpus:
 
 
 def _learners(nlp: Language) -> list[SentencePipe]:
-    return [p for _, p in nlp.pipeline if isinstance(p, SentencePipe) and p.model.has_weights]
+    return [pipe for pipe in own_pipes(nlp) if pipe.model.has_weights]
 
 
 def _progress(nlp: Language) -> tuple[float, int]:

@@ -10,18 +10,30 @@ from spacy.tokens import Doc
 from thinc.api import Config
 from tqdm import tqdm
 
+from ..errors import InputError
 from ..formats.record import Labelled, to_doc
 from ..loading import aste_pipe
 from ..networks.torch_network import TorchNetwork
+from ..tokens import tokenise
 from ..triplets import read_stored, write_stored
 from .as_typed import as_typed
 from .data import fingerprint, hold_out
 from .items import to_items
 from .run import train
-from .setup import load_config
+from .setup import component, load_config
 
 LOWEST_SCORE = 0.1  # the teacher's doubts are taught too: a score is the probability to learn
 EMPTY_RATIO = 0.6  # at most this many sentences without a triplet for each one with
+
+
+def check(teacher: Language, config: Config) -> None:
+    factories = {"teacher": aste_pipe(teacher).factory, "student": component(config)["factory"]}
+    for role, factory in factories.items():
+        if factory != "aste":
+            raise InputError(
+                f"distill works on triplet models, and the {role} is an {factory}. For a small "
+                "aspect-level model, train its config with --encoder and a small encoder."
+            )
 
 
 def label(teacher: Language, texts: Iterable[str]) -> Iterator[Doc]:
@@ -30,7 +42,8 @@ def label(teacher: Language, texts: Iterable[str]) -> Iterator[Doc]:
     pipe.threshold = LOWEST_SCORE
     if isinstance(pipe.model.network, TorchNetwork):
         pipe.model.network.rough = True
-    return teacher.pipe(tqdm(texts, desc="Teacher", unit="text", disable=None))
+    progress = tqdm(texts, desc="Teacher", unit="text", disable=None)
+    return teacher.pipe(tokenise(teacher, text) for text in progress)
 
 
 def typed_sentences(

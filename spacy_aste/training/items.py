@@ -16,8 +16,10 @@ from ..components import SentencePipe, TripletExtractor
 from ..errors import InputError
 from ..formats import read_docs
 from ..heads.base import Syntax
+from ..loading import learner
 from ..sentences import assign, split
 from ..syntax import trees_of, with_trees
+from ..tokens import tokenise
 from ..triplets import StoredTriplet, write_stored
 
 
@@ -26,8 +28,9 @@ class Item(NamedTuple):
 
     words: list[str]
     spaces: list[bool]
-    triplets: list[StoredTriplet]  # or aspects, if that is what the pipeline learns
-    trees: Syntax | None = None
+    triplets: list[StoredTriplet]
+    are_aspects: bool
+    trees: Syntax | None
 
     @property
     def text(self) -> str:
@@ -35,8 +38,7 @@ class Item(NamedTuple):
 
     def example(self, nlp: Language) -> Example:
         reference = self._doc(nlp)
-        is_triplets = isinstance(_learner(nlp), TripletExtractor | None)
-        (write_stored if is_triplets else write_aspects)(reference, self.triplets)
+        (write_aspects if self.are_aspects else write_stored)(reference, self.triplets)
         if self.trees:
             return Example(with_trees(nlp, self.words, self.spaces, self.trees), reference)
         return Example(self._doc(nlp), reference)
@@ -49,27 +51,25 @@ class Item(NamedTuple):
 _READ: WeakKeyDictionary[Language, tuple[object, list[Item], Counter[str]]] = WeakKeyDictionary()
 
 
-def _learner(nlp: Language) -> SentencePipe | None:
-    return next((pipe for _, pipe in nlp.pipeline if isinstance(pipe, SentencePipe)), None)
-
-
-def to_items(gold: Doc, nlp: Language, unusable: Counter[str]) -> Iterator[Item]:
+def to_items(
+    gold: Doc, nlp: Language, unusable: Counter[str], pipe: SentencePipe | None = None
+) -> Iterator[Item]:
     """The sentences as the pipe will see them: split and tokenised from the raw text.
 
-    Their labels are of the kind that `nlp` learns. A blank pipeline counts as learning triplets.
+    Their labels are of the kind that `pipe` learns, or else triplets.
     """
-    pipe = _learner(nlp)
     kind = pipe or TripletExtractor
     labels = kind.read(gold)
     if labels is None:
         return
-    doc = pipe.question(gold, nlp) if pipe else nlp.make_doc(gold.text)
+    doc = pipe.question(gold, nlp) if pipe else tokenise(nlp, gold.text)
     sentences = split(doc)
     for sentence, own in zip(sentences, assign(sentences, labels, unusable), strict=True):
         if kind.teaches(own):
             span = doc[sentence.tokens[0] : sentence.tokens[-1] + 1]
             words, spaces = [t.text for t in span], [bool(t.whitespace_) for t in span]
-            yield Item(words, spaces, [t.shifted(-span.start_char) for t in own], trees_of(span))
+            moved = [label.shifted(-span.start_char) for label in own]
+            yield Item(words, spaces, moved, kind.factory != "aste", trees_of(span))
 
 
 def _files(path: Path) -> list[Path]:
@@ -82,12 +82,14 @@ def read_corpus(path: Path, nlp: Language) -> Iterator[Doc]:
 
 def read_items(path: Path, nlp: Language, unusable: Counter[str]) -> list[Item]:
     """A run asks for its corpus several times, so a pipeline keeps the last one that it read."""
-    state = [(file, file.stat().st_mtime_ns, file.stat().st_size) for file in _files(path)]
+    pipe = learner(nlp)
+    stamps = [(file, file.stat().st_mtime_ns, file.stat().st_size) for file in _files(path)]
+    state = pipe and pipe.name, stamps
     if nlp not in _READ or _READ[nlp][0] != state:
         lost: Counter[str] = Counter()
-        items = [item for doc in read_corpus(path, nlp) for item in to_items(doc, nlp, lost)]
+        items = [item for doc in read_corpus(path, nlp) for item in to_items(doc, nlp, lost, pipe)]
         if not any(item.triplets for item in items):
-            noun = (_learner(nlp) or TripletExtractor).noun
+            noun = (pipe or TripletExtractor).noun
             raise InputError(f"The training data holds no {noun} to learn from: {path}")
         _READ[nlp] = state, items, lost
     _, items, lost = _READ[nlp]

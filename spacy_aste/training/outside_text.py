@@ -6,6 +6,7 @@ from ..errors import InputError
 from ..loading import blank_pipeline
 from ..sentences import split
 from ..tables import read_reviews
+from ..tokens import tokenise
 
 
 def read_sentences(paths: Sequence[str]) -> list[list[str]]:
@@ -13,7 +14,7 @@ def read_sentences(paths: Sequence[str]) -> list[list[str]]:
     nlp = blank_pipeline("xx")
     sentences = []
     for path in paths:
-        docs = (nlp.tokenizer(review.text) for review in read_reviews(path) if not review.error)
+        docs = (tokenise(nlp, review.text) for review in read_reviews(path) if not review.error)
         own = [sentence.words for doc in docs for sentence in split(doc)]
         if not own:
             raise InputError(f"The outside text {path} holds no sentence.")

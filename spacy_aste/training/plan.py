@@ -7,7 +7,7 @@ from spacy.language import Language
 from tqdm import tqdm
 
 from ..errors import InputError
-from ..loading import aste_pipe
+from ..loading import learner
 from .corpus import CurriculumCorpus, training_reader
 from .items import read_items
 
@@ -21,9 +21,10 @@ def plan_steps(nlp: Language, *, epochs: float, min_steps: int, evaluations: int
         return
     if not isinstance(corpus, CurriculumCorpus):
         raise InputError("spacy_aste.plan_steps.v1 needs the reader spacy_aste.Curriculum.v1.")
+    if (pipe := learner(nlp)) is None:
+        raise InputError("The pipeline has no aste or aspect component that is not frozen.")
     unusable: Counter[str] = Counter()
     items = read_items(corpus.path, nlp, unusable)
-    pipe = aste_pipe(nlp)
     usable = sum(
         len(gold)
         for item in items

@@ -18,7 +18,7 @@ from thinc.api import Config
 from ..components import PIPES, SentencePipe
 from ..errors import InputError
 from ..files import replacing
-from ..loading import aste_pipe
+from ..loading import aste_pipe, learner
 from ..networks.trainer import TrainerSettings
 from ..registry import BUNDLED
 from .data import count_shared, for_task, hold_out
@@ -50,12 +50,12 @@ def train(
         print(f"Adding {len(more)} general sentences, so that the model keeps what it knows")
         docs = [*docs, *more]
     with tempfile.TemporaryDirectory() as scratch:
-        learner = _initialize(config.copy(), docs, dev, start, Path(scratch), gpu)
+        trainee = _initialize(config.copy(), docs, dev, start, Path(scratch), gpu)
         output.mkdir(parents=True, exist_ok=True)
         # An interrupted run leaves this folder, with the best model so far.
         checkpoints = Path(tempfile.mkdtemp(prefix="checkpoints-", dir=output))
-        spacy_train(learner, checkpoints, use_gpu=gpu, stdout=sys.stdout, stderr=sys.stderr)
-        del learner
+        spacy_train(trainee, checkpoints, use_gpu=gpu, stdout=sys.stdout, stderr=sys.stderr)
+        del trainee
         nlp = _load_result(config, checkpoints / "model-best", start, Path(scratch))
     if not calibrate(nlp, dev):
         print("The dev set is too small to calibrate the scores on")
@@ -111,6 +111,11 @@ def _initialize(
         raise
     except ValueError as error:
         raise InputError(f"The config cannot be used: {str(error).strip()}") from None
+    if aste_pipe(nlp) is not learner(nlp) or aste_pipe(nlp).name != component_name(config):
+        raise InputError(
+            f"train scores the pipeline's first aste or aspect component, {aste_pipe(nlp).name}, "
+            "and this config trains another. Run it with `python -m spacy train`."
+        )
     if start:
         nlp.tokenizer.from_bytes(start.tokenizer.to_bytes())  # type: ignore[union-attr]
     aste_pipe(nlp).model.in_torch().rough = True
