@@ -1,19 +1,22 @@
 """An encoder and a head in torch."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from multiprocessing import parent_process
 
 import safetensors.torch
 import torch
 from thinc.api import get_torch_default_device
 from torch import nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ..encoders.base import Encoder, Files, Words
 from ..hardware import has_bfloat16, torch_threads
 from ..heads.base import Decoded, Head, Passage
 
 BATCH_POSITIONS = 1024
+# Not cuDNN's, which makes a plan for each shape of batch, and few batches share a shape.
+_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
 
 
 class TorchNetwork(nn.Module):
@@ -32,7 +35,11 @@ class TorchNetwork(nn.Module):
 
     @contextmanager
     def precision(self, low: bool) -> Iterator[None]:
-        with torch.autocast(self.device.type, torch.bfloat16, low and has_bfloat16(self.device)):
+        device = self.device
+        with (
+            torch.autocast(device.type, torch.bfloat16, low and has_bfloat16(device)),
+            sdpa_kernel(_ATTENTION) if device.type == "cuda" else nullcontext(),
+        ):
             yield
 
     def size(self, words: Words) -> int:
