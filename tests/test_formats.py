@@ -410,7 +410,7 @@ def test_bad_files_are_refused_with_place_and_cause(read, content, name, cause):
         ("in.json", '{"a":' * 101 + "1" + "}" * 101, "nested over 100 levels"),
         ("in.csv", "text,aspect,polarity\n" + "A lid,lid,POS\n" * 1_001, "over 1,000 labels"),
     ],
-    ids=["text", "line", "marks", "literal", "labels", "json", "look-ups"],
+    ids=["text", "line", "literal", "labels", "json", "look-ups"],
 )
 def test_a_file_past_a_limit_is_refused(read, name, content, cause):
     with pytest.raises(InputError, match=cause):
