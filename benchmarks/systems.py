@@ -62,8 +62,9 @@ def runs() -> Iterator[Run]:
     idea = partial(Run, "ideas", encoder=SMALL)
     shuffled = {"corpora.train.enabled": False}
     small = [
-        idea("lcf_atepc", "laptop", "on"),
-        idea("lcf_atepc", "laptop", "off", head={"focus": "none"}),
+        # Without `aspect_first`, local focus is all that tells the head which aspect is meant.
+        idea("lcf_atepc", "laptop", "on", head={"aspect_first": False}),
+        idea("lcf_atepc", "laptop", "off", head={"aspect_first": False, "focus": "none"}),
         idea("bisyn_gat", "laptop-trees", "on"),
         idea("bisyn_gat", "laptop-trees", "derived", head={"derive_phrases": True}),
         idea("bisyn_gat", "laptop-trees", "off", head={"syntax": False}),
