@@ -4,13 +4,14 @@ import json
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import spacy
 import torch
 from conftest import LABELLED, TEXTS, TOK2VEC, fit, untrained, words
 from test_heads import NAMES, gold, labels, questions, tiny_pipeline
-from thinc.api import use_ops
+from thinc.api import set_gpu_allocator, use_ops
 
 from spacy_aste.loading import aste_pipe
 from spacy_aste.networks.quantize import quantize
@@ -44,9 +45,12 @@ def test_a_model_trained_on_a_gpu_gives_the_same_on_a_cpu(name, request, tmp_pat
     assert json.loads(printed) == json.loads(json.dumps(gold(nlp)))
     quantize(aste_pipe(nlp).model)
     assert labels(nlp, nlp.pipe(questions(nlp))) == gold(nlp)
+    with ThreadPoolExecutor(2) as pool:  # where Thinc's default is the CPU
+        assert labels(nlp, pool.map(nlp, questions(nlp))) == gold(nlp)
 
 
 def test_a_tok2vec_encoder_learns():
+    set_gpu_allocator("pytorch")  # as in the configs
     nlp = fit(untrained(TOK2VEC))
     assert [words(doc) for doc in nlp.pipe(TEXTS)] == [triplets for _, triplets in LABELLED]
 

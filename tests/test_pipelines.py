@@ -9,6 +9,7 @@ from conftest import LABELLED, TEXTS, TOK2VEC, examples, fit, gold_doc, untraine
 from spacy.tokens import DocBin
 from spacy.training.initialize import init_nlp
 from spacy.training.loop import train
+from thinc.api import get_current_ops, use_ops
 
 from spacy_aste.loading import own_pipes
 from spacy_aste.training.setup import load_config
@@ -97,3 +98,18 @@ def test_a_classifier_learns_behind_a_frozen_aste(run, both, trained_folder, tmp
     nlp, _ = train(init_nlp(config))
     assert [bool(pipe.sentences_seen) for pipe in own_pipes(nlp)] == [False, True]
     assert words(nlp(TEXTS[0])) == LABELLED[0][1]
+
+
+def test_a_tok2vec_keeps_thincs_backend_in_the_thread_of_a_backward_pass():
+    """On a GPU, torch has such a thread."""
+    nlp, seen = untrained(TOK2VEC), []
+    nlp.initialize()
+    encoder = own_pipes(nlp)[0].model.network.encoder.train()
+    layer = encoder.layer
+    encoder.layer = lambda docs, is_train: (
+        layer.predict(docs),
+        lambda gradients: seen.append(get_current_ops()),
+    )
+    with use_ops("numpy"), ThreadPoolExecutor(1) as pool:
+        pool.submit(encoder([["good", "food"]]).sum().backward).result()
+        assert seen == [get_current_ops()]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import ClassVar
 
+import torch
 from thinc.api import Optimizer
 from torch import Tensor, nn
 
@@ -17,6 +18,15 @@ class Encoder(nn.Module):
     kind: ClassVar[str]
     width: int
     is_int8 = False
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._anchor = nn.Buffer(torch.empty(0), persistent=False)
+
+    @property
+    def device(self) -> torch.device:
+        """Where its vectors lie. Thinc's default device will not do: each thread has its own."""
+        return self._anchor.device
 
     def forward(self, batch: Sequence[Words]) -> Tensor:
         """Word vectors of shape (sentence, word, width). Padding is zero."""

@@ -1,11 +1,13 @@
 """Any spaCy tok2vec layer as the encoder."""
 
 from collections.abc import Sequence
+from contextvars import copy_context
+from functools import partial
 
 import torch
 from spacy.tokens import Doc
 from spacy.vocab import Vocab
-from thinc.api import Model, Optimizer, get_torch_default_device, torch2xp, xp2torch
+from thinc.api import Model, Optimizer, torch2xp, xp2torch
 from torch import Tensor
 
 from .base import Encoder, Files, Words
@@ -42,16 +44,19 @@ class Tok2VecEncoder(Encoder):
 
     def forward(self, batch: Sequence[Words]) -> Tensor:
         docs = [Doc(self.vocab, words=list(words)) for words in batch]
-        with torch.autocast(get_torch_default_device().type, enabled=False):  # Thinc needs float32
+        with torch.autocast(self.device.type, enabled=False):  # Thinc needs float32
             vectors, backprop = self.layer(docs, is_train=self.training)
-        words = torch.nn.utils.rnn.pad_sequence(list(map(xp2torch, vectors)), batch_first=True)
+        rows = [xp2torch(own, device=self.device) for own in vectors]
+        words = torch.nn.utils.rnn.pad_sequence(rows, batch_first=True)
         if self.training:
 
             def pass_to_thinc(gradient: Tensor) -> None:
                 rows = zip(gradient, docs, strict=True)
                 backprop([torch2xp(row[: len(doc)].contiguous()) for row, doc in rows])
 
-            words.requires_grad_().register_hook(pass_to_thinc)
+            # On a GPU, torch calls hooks from a thread of its own, in which Thinc would forget the
+            # device and give CuPy memory of the CPU.
+            words.requires_grad_().register_hook(partial(copy_context().run, pass_to_thinc))
         return words
 
     def finish_update(self, optimizer: Optimizer) -> None:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 
 import torch
-from thinc.api import get_torch_default_device
 from torch import Tensor
 
 from ..encoders.base import Encoder, Files, Words
@@ -64,7 +63,7 @@ class Int8Encoder(Encoder):
         words = torch.zeros(len(batch), max(map(len, batch)), self.width)
         for numbers, (vectors,) in self.graph.start(batch, torch.get_num_threads()):
             words[numbers, : vectors.shape[1]] = torch.from_numpy(vectors)
-        return words.to(get_torch_default_device())
+        return words.to(self.device)
 
     def size(self, words: Words) -> int:
         return self.graph.pieces.count(words)
