@@ -90,7 +90,7 @@ def test_another_language_is_refused():
 
 def test_saved_pipelines_and_own_models_never_read_it(nlp, tmp_path, monkeypatch):
     nlp.to_disk(tmp_path / "saved")
-    monkeypatch.setattr(registry, "BUNDLED", tmp_path / "gone")
+    monkeypatch.setattr(registry.architectures, "BUNDLED", tmp_path / "gone")
     assert words(spacy.load(tmp_path / "saved")(STRAP)) == STRAP_TRIPLETS
     own = untrained(TOK2VEC)
     own.initialize()
