@@ -34,7 +34,8 @@ def tokenise(nlp: Language, text: str, cuts: Set[int] = frozenset()) -> Doc:
     breaks = list(_breaks(text)) if isinstance(nlp.tokenizer, Tokenizer) else []
     if not breaks and not cuts:
         return nlp.make_doc(text)
-    edges, gaps = set(), set()
+    edges: set[int] = set()
+    gaps: set[int] = set()
     for start, end in pairwise([0, *breaks, len(text)]):
         doc = nlp.make_doc(text[start:end])
         edges.update(start + token.idx + side for token in doc for side in (0, len(token)))

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from contextvars import copy_context
-from functools import partial
 
 import torch
 from spacy.tokens import Doc
@@ -56,7 +55,8 @@ class Tok2VecEncoder(Encoder):
 
             # On a GPU, torch calls hooks from a thread of its own, in which Thinc would forget the
             # device and give CuPy memory of the CPU.
-            words.requires_grad_().register_hook(partial(copy_context().run, pass_to_thinc))
+            context = copy_context()
+            words.requires_grad_().register_hook(lambda slope: context.run(pass_to_thinc, slope))
         return words
 
     def finish_update(self, optimizer: Optimizer) -> None:

@@ -1,5 +1,6 @@
 """Unlabelled reviews as sentences of words, for a head that learns from plain text."""
 
+import sys
 from collections.abc import Sequence
 
 from ..errors import InputError
@@ -12,6 +13,7 @@ from ..tokens import tokenise
 def read_sentences(paths: Sequence[str]) -> list[list[str]]:
     """The files are any that `extract` reads. Each Chinese character is a word."""
     nlp = blank_pipeline("xx")
+    nlp.max_length = sys.maxsize  # spaCy's limit is for its parser
     sentences = []
     for path in paths:
         docs = (tokenise(nlp, review.text) for review in read_reviews(path) if not review.error)
