@@ -7,6 +7,7 @@ import spacy
 from conftest import LABELLED, TEXTS, fit, gold_doc, tiny_pipeline
 
 from spacy_aste.components import AspectClassifier
+from spacy_aste.heads.base import WordTriplet
 from spacy_aste.loading import aste_pipe
 from spacy_aste.networks.quantize import quantize
 from spacy_aste.training.setup import CONFIGS
@@ -82,3 +83,11 @@ def test_odd_texts_give_labels_inside_the_text(learned):
         found = pipe.read(doc)
         assert doc.text == text and len({label.key() for label in found}) == len(found)
         assert all(0 <= t.score <= 1 and t.extent[1] <= len(text) for t in found)
+
+
+@pytest.mark.parametrize("name", ["lcf_atepc", "softproto", "emc_gcn"])
+def test_overlapping_labels_that_a_head_cannot_hold_are_counted(name, request):
+    head = aste_pipe(fit(tiny_pipeline(name, request), steps=0)).head
+    apart = [WordTriplet((0, 1), (4, 4), 0, 1.0), WordTriplet((2, 2), (4, 4), 0, 1.0)]
+    assert head.clashes(apart) == 0
+    assert head.clashes([*apart, WordTriplet((1, 1), (4, 4), 0, 1.0)]) == 1

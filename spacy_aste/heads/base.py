@@ -113,6 +113,15 @@ class Head(nn.Module):
         """Why the head cannot learn this triplet, or None if it can."""
         return None
 
+    def clashes(self, gold: Sequence[WordTriplet]) -> int:
+        """How many of a sentence's labels give way to others that they overlap."""
+        return 0
+
+    @property
+    def classifies(self) -> bool:
+        """Whether it has learned to give a polarity to given aspects."""
+        return "aspect_classifier" in self.factories
+
 
 class FusedHead(Head):
     """A head that needs only word vectors, so that `quantize` exports it with the encoder."""

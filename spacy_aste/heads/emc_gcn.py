@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from ..encoders.base import Encoder
 from ..errors import InputError
 from ..layers.biaffine import Biaffine
-from ..layers.grid import ASPECT, N_RELATIONS, NONE, from_grids, to_grids
+from ..layers.grid import ASPECT, N_RELATIONS, NONE, compatible, from_grids, to_grids
 from ..layers.word_pairs import PairFeatures
 from .base import (
     IMPLICIT,
@@ -129,6 +129,9 @@ class EmcGcnHead(Head):
         if overlap(triplet.aspect, triplet.opinion):
             return "the aspect and the opinion share a word"
         return None
+
+    def clashes(self, gold: Sequence[WordTriplet]) -> int:
+        return len(gold) - len(compatible(gold))
 
     def _convolve(self, words: Tensor, adjacency: Tensor) -> Tensor:
         """Each relation is a channel with its own weights. Channels and tensors are averaged."""

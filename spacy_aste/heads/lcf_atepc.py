@@ -14,8 +14,8 @@ from torch import Tensor, nn
 from ..encoders.base import SEPARATOR, START, Encoder
 from ..errors import InputError
 from ..layers.polarity import answers, classify, polarity_loss
-from ..layers.tagging import N_TAGS, tagged_aspects, tagging_loss, without_polarity
-from .base import N_POLARITIES, NO_POLARITY, Decoded, Gold, Head, Lesson, Passage
+from ..layers.tagging import N_TAGS, tagged_aspects, tagging_loss, untagged, without_polarity
+from .base import N_POLARITIES, NO_POLARITY, Decoded, Gold, Head, Lesson, Passage, WordTriplet
 
 _WEIGHTINGS = {"cdm": slice(0, 1), "cdw": slice(1, 2), "fusion": slice(0, 2)}
 
@@ -93,6 +93,13 @@ class LcfAtepcHead(Head):
     @property
     def parts(self) -> tuple[str, ...]:
         return ("aspect", "polarity")
+
+    @property
+    def classifies(self) -> bool:
+        return bool(self.knows_polarity)
+
+    def clashes(self, gold: Sequence[WordTriplet]) -> int:
+        return untagged(gold) if self.settings.finds_aspects else 0
 
     def loss(self, encoder: Encoder, batch: Sequence[Passage], gold: Gold) -> Tensor:
         asked = [

@@ -22,7 +22,7 @@ from ..errors import InputError
 from ..layers.beam_search import Beam, Grow, beam_search
 from ..layers.paths import ROOT, TERMS, Grammar, Nodes, Path, Tree
 from ..layers.tree_decoder import SHAPE, TreeDecoder
-from .base import IMPLICIT, NO_POLARITY, Decoded, Gold, Head, Lesson, Passage, WordTriplet
+from .base import IMPLICIT, NO_POLARITY, Decoded, Gold, Head, Lesson, Passage, WordTriplet, overlap
 
 TASKS = {
     "pair": ("aspect", "opinion"),
@@ -208,9 +208,7 @@ def prune(triplets: Iterable[WordTriplet]) -> list[WordTriplet]:
     kept: list[WordTriplet] = []
     for new in sorted(triplets, key=lambda triplet: -triplet.score):
         if not any(
-            old.category == new.category
-            and all(a[0] <= b[1] and b[0] <= a[1] for a, b in zip(old[:2], new[:2], strict=True))
-            for old in kept
+            old.category == new.category and all(map(overlap, old[:2], new[:2])) for old in kept
         ):
             kept.append(new)
     return kept

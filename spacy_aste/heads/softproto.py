@@ -16,8 +16,8 @@ from ..encoders.base import Encoder, Words
 from ..encoders.transformer import TransformerEncoder
 from ..errors import InputError
 from ..layers.language_model import LanguageModel, vocabulary_of
-from ..layers.tagging import N_TAGS, tagged_aspects, tagging_loss, without_polarity
-from .base import Decoded, Gold, Head, Lesson, Passage
+from ..layers.tagging import N_TAGS, tagged_aspects, tagging_loss, untagged, without_polarity
+from .base import Decoded, Gold, Head, Lesson, Passage, WordTriplet
 
 
 @dataclass(frozen=True)
@@ -79,6 +79,9 @@ class SoftProtoHead(Head):
     @property
     def parts(self) -> tuple[str, ...]:
         return ("aspect",)
+
+    def clashes(self, gold: Sequence[WordTriplet]) -> int:
+        return untagged(gold)
 
     def loss(self, encoder: Encoder, batch: Sequence[Passage], gold: Gold) -> Tensor:
         return tagging_loss(self._logits(encoder, batch), batch, gold)

@@ -21,7 +21,7 @@ def to_grids(gold: Gold, n: int) -> tuple[np.ndarray, np.ndarray]:
     relations = np.full((len(gold), n, n), NONE, dtype=np.int64)
     scores = np.zeros(relations.shape, dtype=np.float32)
     for grid, score, triplets in zip(relations, scores, gold, strict=True):
-        for triplet in reversed(_compatible(triplets)):  # a shared term gets its best score
+        for triplet in reversed(compatible(triplets)):  # a shared term gets its best score
             aspect, opinion = terms = [slice(first, last + 1) for first, last in triplet[:2]]
             grid[aspect, opinion] = grid[opinion, aspect] = POLARITY + triplet.polarity
             for role, term in enumerate(terms):
@@ -33,7 +33,7 @@ def to_grids(gold: Gold, n: int) -> tuple[np.ndarray, np.ndarray]:
     return relations, scores
 
 
-def _compatible(triplets: Sequence[WordTriplet]) -> list[WordTriplet]:
+def compatible(triplets: Sequence[WordTriplet]) -> list[WordTriplet]:
     """The triplets that fit in one grid, best first: a word has one term, a pair one polarity."""
     kept: list[WordTriplet] = []
     for triplet in sorted(triplets, key=lambda t: -t.score):

@@ -25,6 +25,11 @@ def tags_of(aspects: Iterable[WordRange], length: int) -> list[int]:
     return tags
 
 
+def untagged(gold: Sequence[WordTriplet]) -> int:
+    aspects = {label.aspect for label in gold}
+    return len(aspects) - tags_of(aspects, max((x[1] + 1 for x in aspects), default=0)).count(BEGIN)
+
+
 def tagging_loss(logits: Tensor, batch: Sequence[Passage], gold: Gold) -> Tensor:
     """Cross-entropy of (sentence, word, tag), summed over the words."""
     rows = [

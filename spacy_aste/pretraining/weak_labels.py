@@ -21,6 +21,7 @@ from ..errors import InputError
 from ..heads.base import IMPLICIT, NO_POLARITY, Passage, WordTriplet, overlap
 from ..loading import aste_pipe
 from ..sentences import split
+from ..tokens import tokenise
 from ..training.data import fingerprint
 from ..triplets import POLARITIES, StoredTriplet
 from .ratings import Rated
@@ -84,7 +85,7 @@ class WeakLabeller:
         seen: set[str] = set()
         for number, (text, classes) in enumerate(reviews):
             # A lone surrogate, which JSON can hold, would crash the tokenizer.
-            for sentence in split(self.nlp.tokenizer(text.encode(errors="replace").decode())):
+            for sentence in split(tokenise(self.nlp, text.encode(errors="replace").decode())):
                 key = _key(sentence)
                 if key in self._labelled or key in seen:
                     self.dropped["repeated" if key in seen else "in the labelled data"] += 1

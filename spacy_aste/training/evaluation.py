@@ -33,7 +33,7 @@ def evaluate(nlp: Language, gold: Sequence[Doc]) -> tuple[dict[str, Any], list[E
     """All scores. A model that finds aspects is also asked for the gold ones' polarities."""
     pipe, examples = aste_pipe(nlp), predict(nlp, gold)
     scores = _SCORERS[pipe.factory](examples, **pipe.scoring())
-    if pipe.factory != AspectClassifier.factory and AspectClassifier.factory in pipe.head.factories:
+    if pipe.factory != AspectClassifier.factory and pipe.head.classifies:
         judge = AspectClassifier(nlp.vocab, pipe.model, threads=pipe.threads)
         judged = judge.pipe(judge.question(doc, nlp) for doc in gold)
         scores |= score_polarities(map(Example, judged, gold))

@@ -33,7 +33,7 @@ def find(
     if read(example.reference) is None:
         return
     gold, found = (
-        {label.key(parts) for label in read(doc) or ()}
+        {label.key(parts) for label in read(doc) or () if any(label.key(parts)[:2])}
         for doc in (example.reference, example.predicted)
     )
     # Any polarity is right where the gold label has none.

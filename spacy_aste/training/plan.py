@@ -25,12 +25,15 @@ def plan_steps(nlp: Language, *, epochs: float, min_steps: int, evaluations: int
         raise InputError("The pipeline has no aste or aspect component that is not frozen.")
     unusable: Counter[str] = Counter()
     items = read_items(corpus.path, nlp, unusable)
-    usable = sum(
-        len(gold)
+    golds = [
+        gold
         for item in items
         if item.triplets
         for _, gold in pipe.lessons(item.example(nlp), unusable)
-    )
+    ]
+    if clashes := sum(map(pipe.head.clashes, golds)):
+        unusable["overlaps another label, and the head can hold only one"] = clashes
+    usable = sum(map(len, golds)) - clashes
     tqdm.write(f"Learning from {usable} {pipe.plural} in {len(items)} sentences")
     for reason, count in unusable.most_common():
         tqdm.write(f"  {count} cannot be learned: {reason}")

@@ -45,7 +45,10 @@ def score_triplets(
         "aste_f": triplet.fscore,
         "aste_per_type": {polarity: counts[polarity].to_dict() for polarity in POLARITIES},
         **{f"aste_{name}_f": counts[name].fscore for name in ("aspect", "opinion", "pair")},
-        **{f"{key}_r": counts[key].recall if len(counts[key]) else None for key in KEYS.values()},
+        **{
+            f"{key}_r": counts[key].recall if counts[key].tp + counts[key].fp else None
+            for key in KEYS.values()
+        },
         "aste_implicit_f": implicit.fscore if len(implicit) else None,
         "aste_all_f": (triplet + implicit).fscore if len(implicit) else None,
         "aste_false_alarms": alarms / quiet if quiet else None,
