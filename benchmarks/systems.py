@@ -59,7 +59,9 @@ def runs() -> Iterator[Run]:
     multilingual = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
     yield shipped("span_zh", "zh-all", encoder=multilingual, settings=_epochs(3))
 
-    idea = partial(Run, "ideas", encoder=SMALL)
+    plan = {"epochs": 3, "min_steps": 300, "evaluations": 1}
+    short = {f"initialize.after_init.{key}": value for key, value in plan.items()}
+    idea = partial(Run, "ideas", encoder=SMALL, settings=short)
     shuffled = {"corpora.train.enabled": False}
     small = [
         # Without `aspect_first`, local focus is all that tells the head which aspect is meant.
