@@ -11,7 +11,7 @@ try:
     import pyarrow as pa
     from ray.data.block import BlockAccessor
 except ImportError:
-    raise InputError("This needs Ray. Install it with `pip install 'spacy-aste[ray]'`.") from None
+    raise InputError("This needs Ray. Install it with `pip install '.[ray]'` in a clone.") from None
 
 _TERM = pa.struct({"text": pa.string(), "start": pa.int32(), "end": pa.int32()})
 _TRIPLET = {
