@@ -23,7 +23,7 @@ from spacy_aste.training.run import train
 
 SMALL = "sentence-transformers/all-MiniLM-L6-v2"
 PRETRAINED = "training/yelp-encoder"  # docs/benchmarks.md has the command that makes it
-MULTILINGUAL_BERT = "google-bert/bert-base-multilingual-cased"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 SMALL_RATE = 2e-4
 SCORES = ("aste_f", "aste_all_f", "aspect_f", "aspect_rare_f", "polarity_acc", "polarity_macro_f")
 
@@ -50,14 +50,13 @@ def runs() -> Iterator[Run]:
         yield from (shipped(config, name) for name in ("restaurant", "laptop"))
     yield from (shipped("bisyn_gat", name) for name in ("restaurant-trees", "laptop-trees"))
     yield from (shipped("lcf_atepc", s, encoder="google-bert/bert-base-chinese") for s in CHINESE)
-    yield shipped("lcf_atepc", "six", encoder=MULTILINGUAL_BERT, settings=_epochs(2))
+    yield shipped("lcf_atepc", "six", encoder=MULTILINGUAL, settings=_epochs(1))
     yield shipped("context_pair", "restaurant")
     yield from (shipped("emc_gcn", name) for name in ("14res", "14lap"))
     yield shipped("seq2path", "14res")
     yield shipped("seq2path", "hotels", "quad", head={"task": "quad"}, settings=_epochs(4))
     yield shipped("span_zh", "zh-3000")
-    multilingual = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-    yield shipped("span_zh", "zh-all", encoder=multilingual, settings=_epochs(3))
+    yield shipped("span_zh", "zh-all", encoder=MULTILINGUAL, settings=_epochs(1))
 
     plan = {"epochs": 3, "min_steps": 300, "evaluations": 1}
     short = {f"initialize.after_init.{key}": value for key, value in plan.items()}
@@ -85,7 +84,7 @@ def runs() -> Iterator[Run]:
 
 
 def _epochs(count: int) -> dict[str, Any]:
-    return {"initialize.after_init.epochs": count}
+    return {"initialize.after_init.epochs": count, "initialize.after_init.evaluations": 1}
 
 
 def measure(data: Path, run: Run, keep: Path | None) -> Record:

@@ -204,7 +204,7 @@ def test_without_ray_the_command_says_what_to_install(monkeypatch):
     for name in ("ray_run", "ray_stage"):
         monkeypatch.delitem(sys.modules, f"spacy_aste.extraction.{name}", raising=False)
     monkeypatch.setitem(sys.modules, "pyarrow", None)
-    with pytest.raises(InputError, match=r"pip install 'spacy-aste\[ray\]'"):
+    with pytest.raises(InputError, match=r"pip install '\.\[ray\]'"):
         extract_ray(Path("in"), Path("out"))
 
 
