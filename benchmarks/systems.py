@@ -24,6 +24,7 @@ from spacy_aste.training.run import train
 SMALL = "sentence-transformers/all-MiniLM-L6-v2"
 PRETRAINED = "training/yelp-encoder"  # docs/benchmarks.md has the command that makes it
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+CHINESE_BERT = "google-bert/bert-base-chinese"
 SMALL_RATE = 2e-4
 SCORES = ("aste_f", "aste_all_f", "aspect_f", "aspect_rare_f", "polarity_acc", "polarity_macro_f")
 
@@ -49,7 +50,9 @@ def runs() -> Iterator[Run]:
     for config in ("lcf_atepc", "softproto", "bisyn_gat"):
         yield from (shipped(config, name) for name in ("restaurant", "laptop"))
     yield from (shipped("bisyn_gat", name) for name in ("restaurant-trees", "laptop-trees"))
-    yield from (shipped("lcf_atepc", s, encoder="google-bert/bert-base-chinese") for s in CHINESE)
+    yield from (shipped("lcf_atepc", name, encoder=CHINESE_BERT) for name in CHINESE)
+    adversarial = {"components.aspect_extractor.model.adversarial": 0.5}
+    yield shipped("lcf_atepc", "camera", "adversarial", CHINESE_BERT, settings=adversarial)
     yield shipped("lcf_atepc", "six", encoder=MULTILINGUAL, settings=_epochs(1))
     yield shipped("context_pair", "restaurant")
     yield from (shipped("emc_gcn", name) for name in ("14res", "14lap"))
