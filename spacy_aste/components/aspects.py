@@ -46,12 +46,10 @@ class AspectExtractor(SentencePipe):
         nlp: Language | None = None,
         weights: str | None = None,
     ) -> None:
-        from ..training.corpus import whole_corpus  # which needs the pipes
-
         super().initialize(get_examples, nlp=nlp, weights=weights)
         counts = Counter(
             example.text[slice(*label.aspect)].casefold()
-            for example in (nlp and whole_corpus(nlp)) or get_examples()
+            for example in self._all_examples(get_examples, nlp)
             for label in self.read(example.reference) or ()
             if label.aspect
         )

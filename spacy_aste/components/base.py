@@ -170,9 +170,7 @@ class SentencePipe(TrainablePipe):
         """Make the starting weights, or load them from a saved component's folder."""
 
         def lessons() -> list[Lesson]:
-            from ..training.corpus import whole_corpus  # which needs the pipes
-
-            examples = (nlp and whole_corpus(nlp)) or get_examples()
+            examples = self._all_examples(get_examples, nlp)
             return list(self._parsed(examples, lambda example: self._aligned(example, Counter())))
 
         if not (weights or self.model.folder):
@@ -180,6 +178,14 @@ class SentencePipe(TrainablePipe):
         self.model.initialize(Path(weights) if weights else None, lessons)
         if parser := self.head.parser:
             load_parser(parser)
+
+    @staticmethod
+    def _all_examples(
+        get_examples: Callable[[], Iterable[Example]], nlp: Language | None
+    ) -> Iterable[Example]:
+        from ..training.corpus import whole_corpus  # which needs the pipes
+
+        return (nlp and whole_corpus(nlp)) or get_examples()
 
     def _aligned(
         self, example: Example, unusable: Counter[str]

@@ -5,7 +5,6 @@ Liang, Wei, Mao, Wang and He, Findings of ACL 2022.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import pairwise
 from typing import Annotated, NamedTuple
 
@@ -17,8 +16,8 @@ from torch import Tensor, nn
 from ..encoders.base import SEPARATOR, START, Encoder
 from ..layers.graph_attention import GraphStack
 from ..layers.phrases import Merge, derive_phrases, level_graphs, phrase_depths, separating_words
-from ..layers.polarity import classify, polarity_loss
-from .base import N_POLARITIES, Decoded, Gold, Head, Passage
+from ..layers.polarity import PolarityHead
+from .base import N_POLARITIES, Passage
 
 HOPS = 2  # from an aspect to the words that link it, and on to its neighbour
 
@@ -51,10 +50,9 @@ class Graphs(NamedTuple):
     places: np.ndarray  # (2, aspect): its sentence, and its rank there
 
 
-class BiSynHead(Head):
+class BiSynHead(PolarityHead):
     kind = "bisyn_gat"
     Settings = BiSynSettings
-    factories = ("aspect_classifier",)
 
     def __init__(self, width: int, settings: BiSynSettings) -> None:
         super().__init__(width, settings)
@@ -71,14 +69,6 @@ class BiSynHead(Head):
     @property
     def parser(self) -> str | None:
         return super().parser if self.settings.syntax else None
-
-    def loss(self, encoder: Encoder, batch: Sequence[Passage], gold: Gold) -> Tensor:
-        return polarity_loss(self._logits(encoder, batch), batch, gold)
-
-    def predict(
-        self, encoder: Encoder, batch: Sequence[Passage], threshold: float
-    ) -> list[Decoded]:
-        return classify(partial(self._logits, encoder), batch)
 
     def _logits(self, encoder: Encoder, batch: Sequence[Passage]) -> Tensor:
         """(aspect, polarity)"""

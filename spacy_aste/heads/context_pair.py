@@ -2,14 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import torch
 from torch import Tensor, nn
 
 from ..encoders.base import SEPARATOR, START, Encoder
-from ..layers.polarity import classify, polarity_loss
-from .base import N_POLARITIES, Decoded, Gold, Head, Passage, WordRange
+from ..layers.polarity import PolarityHead
+from .base import N_POLARITIES, Passage, WordRange
 
 
 @dataclass(frozen=True)
@@ -18,23 +17,14 @@ class ContextPairSettings:
     dropout: float = 0.1
 
 
-class ContextPairHead(Head):
+class ContextPairHead(PolarityHead):
     kind = "context_pair"
     Settings = ContextPairSettings
-    factories = ("aspect_classifier",)
 
     def __init__(self, width: int, settings: ContextPairSettings) -> None:
         super().__init__(width, settings)
         self.dropout = nn.Dropout(settings.dropout)
         self.out = nn.Linear(2 * width, N_POLARITIES)
-
-    def loss(self, encoder: Encoder, batch: Sequence[Passage], gold: Gold) -> Tensor:
-        return polarity_loss(self._logits(encoder, batch), batch, gold)
-
-    def predict(
-        self, encoder: Encoder, batch: Sequence[Passage], threshold: float
-    ) -> list[Decoded]:
-        return classify(partial(self._logits, encoder), batch)
 
     def _logits(self, encoder: Encoder, batch: Sequence[Passage]) -> Tensor:
         """(aspect, polarity), from the opening piece and the separator where the contexts meet."""

@@ -5,12 +5,14 @@ The logits have the shape (aspect, polarity), with the aspects of all passages i
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from ..heads.base import IMPLICIT, NO_POLARITY, Decoded, Gold, Passage, WordTriplet
+from ..encoders.base import Encoder
+from ..heads.base import IMPLICIT, NO_POLARITY, Decoded, Gold, Head, Passage, WordTriplet
 
 PASS_WORDS = 16_384  # read at once when predicting, with a sentence counted for each of its aspects
 
@@ -50,3 +52,20 @@ def answers(logits: Tensor, batch: Sequence[Passage]) -> list[Decoded]:
         Decoded([WordTriplet(aspect, IMPLICIT, *next(rows)) for aspect in passage.aspects or ()])
         for passage in batch
     ]
+
+
+class PolarityHead(Head):
+    """A head that only classifies given aspects, so that its logits are all that it needs."""
+
+    factories = ("aspect_classifier",)
+
+    def _logits(self, encoder: Encoder, batch: Sequence[Passage]) -> Tensor:
+        raise NotImplementedError
+
+    def loss(self, encoder: Encoder, batch: Sequence[Passage], gold: Gold) -> Tensor:
+        return polarity_loss(self._logits(encoder, batch), batch, gold)
+
+    def predict(
+        self, encoder: Encoder, batch: Sequence[Passage], threshold: float
+    ) -> list[Decoded]:
+        return classify(partial(self._logits, encoder), batch)
