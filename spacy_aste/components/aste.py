@@ -56,7 +56,9 @@ class TripletExtractor(SentencePipe):
                     (sentence.tokens[first], sentence.tokens[last] + 1, score)
                     for sentence, decoded in found
                     for (first, last), score in zip(
-                        decoded.candidates[channel], decoded.candidate_scores[channel], strict=True
+                        decoded.candidates[channel].tolist(),
+                        decoded.candidate_scores[channel].tolist(),
+                        strict=True,
                     )
                     if score >= 0 and first in sentence.core
                 )

@@ -63,8 +63,9 @@ class Decoded(NamedTuple):
     """What a head found in one passage. For given aspects, one triplet each, in their order."""
 
     triplets: list[WordTriplet]
-    candidates: Sequence[Sequence[Sequence[int]]] = ((), ())  # aspect and opinion [first, last]
-    candidate_scores: Sequence[Sequence[float]] = ((), ())
+    # Arrays, as a batch's worth of small lists would keep the garbage collector busy.
+    candidates: np.ndarray = np.empty((2, 0, 2), int)  # aspects and opinions: first and last word
+    candidate_scores: np.ndarray = np.empty((2, 0))
 
 
 class Head(nn.Module):

@@ -100,10 +100,7 @@ class SpanHead(FusedHead):
         chosen = pairs[sentence, row, column]
         terms = np.stack([ranges[sentence, 0, row], ranges[sentence, 1, column]], 1)
         best = _unbeaten(sentence, terms, chosen.max(-1))
-        decoded = [
-            Decoded([], pools, pool_scores)
-            for pools, pool_scores in zip(ranges.tolist(), scores.tolist(), strict=True)
-        ]
+        decoded = [Decoded([], *own) for own in zip(ranges, scores, strict=True)]
         for i, (aspect, opinion), polarities in zip(
             sentence[best].tolist(), terms[best].tolist(), chosen[best].tolist(), strict=True
         ):

@@ -66,7 +66,7 @@ def from_grids(grids: np.ndarray, lengths: np.ndarray, threshold: float) -> list
     scores = np.take_along_axis(means, polarities[:, None], 1)[:, 0].clip(max=1)
     scores *= term_scores[:, 0, :, None] * term_scores[:, 1, None]
     pairs = np.nonzero(votes.any(1) & (scores >= threshold))
-    decoded = [Decoded([], *own) for own in zip(ranges.tolist(), term_scores.tolist(), strict=True)]
+    decoded = [Decoded([], *own) for own in zip(ranges, term_scores, strict=True)]
     for i, a, o, polarity, score in zip(*pairs, polarities[pairs], scores[pairs], strict=True):
         aspect, opinion = ranges[i, (0, 1), (a, o)].tolist()
         triplet = WordTriplet(tuple(aspect), tuple(opinion), int(polarity), float(score))
