@@ -57,14 +57,13 @@ def runs() -> Iterator[Run]:
     yield shipped("context_pair", "restaurant")
     yield from (shipped("emc_gcn", name) for name in ("14res", "14lap"))
     yield shipped("seq2path", "14res")
-    yield shipped("seq2path", "hotels", "quad", head={"task": "quad"}, settings=_epochs(4))
+    yield shipped("seq2path", "hotels", "quad", head={"task": "quad"}, settings=_epochs(2))
     yield shipped("span_zh", "zh-3000")
     yield shipped("span_zh", "zh-all", encoder=MULTILINGUAL, settings=_epochs(1))
 
-    plan = {"epochs": 3, "min_steps": 300, "evaluations": 1}
-    short = {f"initialize.after_init.{key}": value for key, value in plan.items()}
-    idea = partial(Run, "ideas", encoder=SMALL, settings=short)
-    shuffled = {"corpora.train.enabled": False}
+    idea = partial(Run, "ideas", encoder=SMALL, settings=_epochs(3, min_steps=300))
+    brief = _epochs(6, min_steps=400)
+    orders = {"on": brief, "off": brief | {"corpora.train.enabled": False}}
     small = [
         # Without `aspect_first`, local focus is all that tells the head which aspect is meant.
         idea("lcf_atepc", "laptop", "on", head={"aspect_first": False}),
@@ -79,15 +78,15 @@ def runs() -> Iterator[Run]:
             for config, name in (("context_pair", "restaurant"), ("span_small", "14res"))
             for variant, encoder in (("on", PRETRAINED), ("off", SMALL))
         ),
-        Run("curriculum", "emc_gcn", "14res", "on", SMALL),
-        Run("curriculum", "emc_gcn", "14res", "off", SMALL, settings=shuffled),
+        *(Run("curriculum", "emc_gcn", "14res", k, SMALL, settings=v) for k, v in orders.items()),
     ]
     yield from (replace(run, seed=seed) for run in small for seed in range(3))
-    yield Run("curriculum", "seq2path", "14res", "off", settings=shuffled)  # on is as shipped
+    yield from (Run("curriculum", "seq2path", "14res", k, settings=v) for k, v in orders.items())
 
 
-def _epochs(count: int) -> dict[str, Any]:
-    return {"initialize.after_init.epochs": count, "initialize.after_init.evaluations": 1}
+def _epochs(count: int, **more: int) -> dict[str, Any]:
+    plan = {"epochs": count, "evaluations": 1, **more}
+    return {f"initialize.after_init.{key}": value for key, value in plan.items()}
 
 
 def measure(data: Path, run: Run, keep: Path | None) -> Record:
