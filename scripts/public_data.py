@@ -1,5 +1,6 @@
 """The public data sets in a data folder (see docs/training.md), and keeping test text out."""
 
+import random
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
@@ -11,6 +12,7 @@ from spacy.tokens import Doc
 from spacy_aste.formats import read_docs
 from spacy_aste.sentences import split
 from spacy_aste.training.data import fingerprint
+from spacy_aste.triplets import read_stored
 
 SETS = ("14lap", "14res", "15res", "16res")
 DMASTE_DOMAINS = ("beauty", "electronics", "fashion", "home")
@@ -31,6 +33,14 @@ def held_out(data: Path, more: Iterable[Doc] = ()) -> set[str]:
     paths += [data / "entire-space" / name / "test.txt" for name in SETS]
     paths += [data / "dmaste" / d / f"{p}.txt" for d in DMASTE_DOMAINS for p in ("dev", "test")]
     return {key for doc in (*read(paths), *more) for key in fingerprints(doc)}
+
+
+def empty_sentences(data: Path, part: str, sets: Iterable[str], seen: set[str]) -> Iterator[Doc]:
+    """The unseen sentences of entire-space that hold no triplet, in random order."""
+    docs = read(data / "entire-space" / name / f"{part}.txt" for name in sets)
+    empty = [doc for doc in docs if not read_stored(doc)]
+    random.Random(0).shuffle(empty)
+    return unseen(empty, seen)
 
 
 def without_near_copies(docs: Iterable[Doc], keys: set[str]) -> Iterator[Doc]:

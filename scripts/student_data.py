@@ -1,4 +1,4 @@
-"""Write the bundled model's two training sets: the teacher's labels, and the pooled gold ones."""
+"""Write the training sets of the teacher's students: its labels, and the pooled gold ones."""
 
 import random
 from collections import Counter
@@ -18,6 +18,7 @@ from spacy_aste.training.setup import choose_device
 from spacy_aste.triplets import read_stored
 
 SWAPS = 2  # rewritten copies of each restaurant or laptop sentence
+NEAR = 24_000  # the first taught texts: all of restaurants and laptops, and some of DMASTE
 
 
 def swapped(docs: Sequence[Doc], chance: random.Random) -> Iterator[str]:
@@ -53,7 +54,7 @@ def mams(data: Path, part: str) -> list[Doc]:
 
 
 def main(data: Path, teacher: str, labels: Path, corpus: Path) -> None:
-    """Read `corpus`, as pool_data.py wrote it, and add taught.spacy and gold.spacy to it."""
+    """Read `corpus`, as pool_data.py wrote it, and add taught, near and gold.spacy to it."""
     choose_device()
     nlp, chance = load_pipeline(teacher), random.Random(0)
     gold, dev, dmaste = (read([corpus / f"{name}.spacy"]) for name in ("train", "dev", "dmaste"))
@@ -78,6 +79,7 @@ def main(data: Path, teacher: str, labels: Path, corpus: Path) -> None:
         "taught": typed_sentences(unseen([*taught, *amazon], off_limits), NLP, dev),
         "gold": gold + typed_sentences(gold, NLP, dev, empty_ratio=None),
     }
+    sets["near"] = sets["taught"][:NEAR]
     for name, docs in sets.items():
         DocBin(docs=docs).to_disk(corpus / f"{name}.spacy")
         print(f"{name}.spacy: {len(docs)} texts")
