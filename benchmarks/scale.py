@@ -8,6 +8,7 @@ import re
 import subprocess
 import sys
 import sysconfig
+import tempfile
 import time
 from collections.abc import Iterator
 from itertools import cycle, islice
@@ -110,6 +111,21 @@ def workers(data: Path, folder: Path, count: int = 40_000, many: int = 2) -> Non
         print(f"--workers {number}: {seconds[-1]:.1f} s, {count / seconds[-1]:.0f} rows a second")
     assert filecmp.cmp(*outputs.values(), shallow=False)
     print(f"The same output, {seconds[0] / seconds[1]:.2f} times as fast")
+
+
+@app.command()
+def ray(data: Path, folder: Path, count: int = 40_000) -> None:
+    """`extract-ray` on a local Ray, start-up included. Compare it with `workers`."""
+    import pandas
+
+    with tempfile.TemporaryDirectory(dir=folder) as scratch:
+        given, output = Path(scratch, "in"), Path(scratch, "out")
+        given.mkdir()
+        table = write_table(Path(scratch, "rows.csv"), sentences(data), count)
+        pandas.read_csv(table, keep_default_na=False).to_parquet(given / "rows.parquet")
+        took, _ = measure(COMMAND, "extract-ray", given, "-o", output)
+        assert sorted(pandas.read_parquet(output)["id"]) == list(range(count))
+    print(f"Each row once: {took:.1f} s, {count / took:.0f} rows a second")
 
 
 if __name__ == "__main__":

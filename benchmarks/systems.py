@@ -1,5 +1,6 @@
 """Test scores of each system as shipped, and of each one's own idea on and off."""
 
+import json
 import tempfile
 import time
 from collections.abc import Iterator
@@ -57,7 +58,7 @@ def runs() -> Iterator[Run]:
     yield shipped("context_pair", "restaurant")
     yield from (shipped("emc_gcn", name) for name in ("14res", "14lap"))
     yield shipped("seq2path", "14res")
-    yield shipped("seq2path", "hotels", "quad", head={"task": "quad"}, settings=_epochs(2))
+    yield shipped("seq2path", "hotels", "quad", head={"task": "quad"}, settings=_epochs(1))
     yield shipped("span_zh", "zh-3000")
     yield shipped("span_zh", "zh-all", encoder=MULTILINGUAL, settings=_epochs(1))
 
@@ -91,7 +92,8 @@ def _epochs(count: int, **more: int) -> dict[str, Any]:
 
 def measure(data: Path, run: Run, keep: Path | None) -> Record:
     gpu, labelled = setup.choose_device(), LABELLED_SETS[run.set]
-    settings = [f"{k}={v}" for k, v in {"system.seed": run.seed, **run.settings}.items()]
+    changes = {"system.seed": run.seed, **run.settings}
+    settings = [f"{key}={json.dumps(value)}" for key, value in changes.items()]
     config, _ = setup.prepare(run.config, None, labelled.lang, run.encoder, settings)
     model = setup.component(config)["model"]
     model["head"].get("settings", {}).update(run.head)
