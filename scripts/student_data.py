@@ -12,6 +12,7 @@ from public_data import NLP, SETS, held_out, read, unseen, without_near_copies
 from spacy.tokens import Doc, DocBin
 
 from spacy_aste.loading import load_pipeline
+from spacy_aste.training.data import fingerprint
 from spacy_aste.training.distill import label, typed_sentences
 from spacy_aste.training.items import to_items
 from spacy_aste.training.setup import choose_device
@@ -76,13 +77,15 @@ def main(data: Path, teacher: str, labels: Path, corpus: Path) -> None:
         for item in to_items(review, NLP, Counter())
     )
     sets = {
-        "taught": typed_sentences(unseen([*taught, *amazon], off_limits), NLP, dev),
+        "taught": typed_sentences(unseen([*taught, *amazon], set(off_limits)), NLP, dev),
         "gold": gold + typed_sentences(gold, NLP, dev, empty_ratio=None),
     }
     sets["near"] = sets["taught"][:NEAR]
     for name, docs in sets.items():
-        DocBin(docs=docs).to_disk(corpus / f"{name}.spacy")
-        print(f"{name}.spacy: {len(docs)} texts")
+        # A fragment such as "great food" can equal a whole held-out sentence.
+        kept = [doc for doc in docs if fingerprint(doc.text) not in off_limits]
+        DocBin(docs=kept).to_disk(corpus / f"{name}.spacy")
+        print(f"{name}.spacy: {len(kept)} texts")
 
 
 if __name__ == "__main__":
