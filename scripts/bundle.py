@@ -18,7 +18,7 @@ def main(data: Path, corpus: Path, student: str) -> None:
     dev, gold = (read([corpus / f"{name}.spacy"]) for name in ("dev", "train"))
     learned = read(data / "entire-space" / name / "train.txt" for name in SETS)
     seen = held_out(data, [*dev, *gold, *learned, *mams(data, "train")])
-    dev += empty_sentences(data, "dev", SETS, seen)  # now about half, as in real reviews
+    dev += empty_sentences(data, "dev", seen)  # now about half, as in real reviews
     nlp = load_pipeline(student)
     pipe, best = aste_pipe(nlp), 0.0
     model = pipe.model

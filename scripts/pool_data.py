@@ -64,8 +64,8 @@ def main(data: Path, output: Path, leave_out: str = "") -> None:
     in_tests = {key for doc in tests for key in fingerprints(doc)}
     train = list(unseen(read([*(aste_v2(data, name, "train") for name in SETS), SAMPLE]), seen))
     dev = list(unseen(read(aste_v2(data, name, "dev") for name in SETS), in_tests))
-    dev += islice(empty_sentences(data, "dev", SETS, seen), EMPTY_DEV)
-    empty = list(islice(empty_sentences(data, "train", SETS, seen), EMPTY_TRAIN))
+    dev += islice(empty_sentences(data, "dev", seen), EMPTY_DEV)
+    empty = list(islice(empty_sentences(data, "train", seen), EMPTY_TRAIN))
     train, final = train + empty, train + relabelled + empty[:EMPTY_FINAL]
     domains = [domain for domain in DMASTE_DOMAINS if domain != leave_out]
     dmaste = list(unseen(dmaste_sentences(data, domains), seen))

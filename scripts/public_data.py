@@ -35,9 +35,9 @@ def held_out(data: Path, more: Iterable[Doc] = ()) -> set[str]:
     return {key for doc in (*read(paths), *more) for key in fingerprints(doc)}
 
 
-def empty_sentences(data: Path, part: str, sets: Iterable[str], seen: set[str]) -> Iterator[Doc]:
+def empty_sentences(data: Path, part: str, seen: set[str]) -> Iterator[Doc]:
     """The unseen sentences of entire-space that hold no triplet, in random order."""
-    docs = read(data / "entire-space" / name / f"{part}.txt" for name in sets)
+    docs = read(data / "entire-space" / name / f"{part}.txt" for name in SETS)
     empty = [doc for doc in docs if not read_stored(doc)]
     random.Random(0).shuffle(empty)
     return unseen(empty, seen)
